@@ -69,7 +69,8 @@ fn isl_source() -> PathBuf {
 
 fn library_sources(source: &Path) -> Vec<String> {
     let makefile = fs::read_to_string(source.join("Makefile.am")).expect("isl has a makefile");
-    let list = makefile.split("libisl_la_SOURCES").nth(1).and_then(|rest| rest.split("libisl_la_LIBADD").next());
+    let list =
+        makefile.split("libisl_la_SOURCES").nth(1).and_then(|rest| rest.split("libisl_la_LIBADD").next());
     let listed = list.expect("the makefile lists the library's files").split_whitespace();
     listed.filter(|word| word.ends_with(".c")).chain(INTEGER_SOURCES).map(String::from).collect()
 }

@@ -1,0 +1,23 @@
+//! Safe access to the LLVM that loaded the plugin.
+//!
+//! Invariant: nothing here decides anything; it translates.
+//! Invariant: no LLVM library is linked. Every symbol comes from the host process.
+//!
+//! Handles are plain copies of LLVM's pointers. They come only from a [`Host`], cannot leave its
+//! thread, and must not outlive the run of the pass or the [`Draft`] that they point into.
+
+mod builder;
+mod ffi;
+mod host;
+mod location;
+mod pass;
+mod value;
+
+pub use builder::{AliasScope, Builder};
+pub use host::{BlockInfo, Draft, Function, Host, RemarkKind, TargetInfo};
+pub use inkwell::llvm_sys::{
+    LLVMIntPredicate as IntPredicate, LLVMOpcode as Opcode, LLVMRealPredicate as FloatPredicate,
+};
+pub use location::Location;
+pub use pass::{FunctionPass, PassBuilder, PassManager, PluginInfo, Registrar, register_option};
+pub use value::{Block, CallInfo, Type, TypeKind, Value};

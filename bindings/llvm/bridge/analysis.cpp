@@ -1,0 +1,155 @@
+// Questions that LLVM's C API cannot ask.
+#include "bridge.h"
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/Loads.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/TypeBasedAliasAnalysis.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/PromoteMemToReg.h"
+
+using namespace llvm;
+using namespace polly_rs;
+
+/// Twin of `RawBlockInfo` in ffi.rs. Loops are named by their headers.
+struct BlockInfo {
+  BasicBlock *Block, *Dominator, *Loop, *ParentLoop;
+};
+
+/// Twin of `CallInfo` in value.rs.
+struct CallInfo {
+  bool IsLibraryFunction, AccessesMemory, AlwaysReturns, IsConvergent, IsHint;
+};
+
+/// Twin of `TargetInfo` in host.rs.
+struct TargetInfo {
+  unsigned VectorBits, VectorRegisters, PointerBits;
+  bool HasFma, HasHeap;
+};
+
+extern "C" {
+
+/// Visits the reachable blocks in reverse post-order.
+void polly_rs_visit_blocks(Function *F, void *State, void (*Visit)(void *, const BlockInfo *)) {
+  DominatorTree Dominators(*F);
+  LoopInfo Loops(Dominators);
+  auto header = [](Loop *L) { return L ? L->getHeader() : nullptr; };
+  for (BasicBlock *Block : ReversePostOrderTraversal<Function *>(F)) {
+    DomTreeNode *Dominator = Dominators.getNode(Block)->getIDom();
+    Loop *L = Loops.getLoopFor(Block);
+    BlockInfo Info{Block, Dominator ? Dominator->getBlock() : nullptr, header(L),
+                   header(L ? L->getParentLoop() : nullptr)};
+    Visit(State, &Info);
+  }
+}
+
+bool polly_rs_has_promotable_allocas(Function *F) {
+  return any_of(F->getEntryBlock(), [](Instruction &I) {
+    return isa<AllocaInst>(I) && isAllocaPromotable(cast<AllocaInst>(&I));
+  });
+}
+
+/// Visits the terms of a GEP's byte offset: `Scale * Index`, or `Scale` if the index is null.
+bool polly_rs_visit_gep(Function *F, Value *V, void *State,
+                        void (*Visit)(void *, Value *Index, int64_t Scale)) {
+  const DataLayout &Layout = F->getParent()->getDataLayout();
+  auto *Gep = cast<GEPOperator>(V);
+  for (auto Step = gep_type_begin(Gep), End = gep_type_end(Gep); Step != End; ++Step) {
+    if (StructType *Struct = Step.getStructTypeOrNull()) {
+      if (Struct->isScalableTy())
+        return false;
+      unsigned Field = cast<Constant>(Step.getOperand())->getUniqueInteger().getZExtValue();
+      Visit(State, nullptr, Layout.getStructLayout(Struct)->getElementOffset(Field));
+      continue;
+    }
+    TypeSize Stride = Step.getSequentialElementStride(Layout);
+    if (Stride.isScalable())
+      return false;
+    Visit(State, Step.getOperand(), Stride.getFixedValue());
+  }
+  return true;
+}
+
+bool polly_rs_load_is_speculatable(LoadInst *Load) {
+  return isDereferenceableAndAlignedPointer(Load->getPointerOperand(), Load->getType(),
+                                            Load->getAlign(), Load->getModule()->getDataLayout());
+}
+
+bool polly_rs_objects_differ(Value *First, Value *Second) {
+  const Value *A = getUnderlyingObject(First), *B = getUnderlyingObject(Second);
+  return A != B && ((isIdentifiedObject(A) && isIdentifiedObject(B)) ||
+                    (isIdentifiedFunctionLocal(A) && isa<Argument>(B)) ||
+                    (isIdentifiedFunctionLocal(B) && isa<Argument>(A)));
+}
+
+bool polly_rs_access_types_differ(Host *H, Instruction *First, Instruction *Second) {
+  auto A = MemoryLocation::getOrNone(First), B = MemoryLocation::getOrNone(Second);
+  if (!A || !B)
+    return false;
+  AAResults Results(H->Analyses.getResult<TargetLibraryAnalysis>(H->Function));
+  Results.addAAResult(H->Analyses.getResult<TypeBasedAA>(H->Function));
+  return Results.isNoAlias(*A, *B);
+}
+
+void polly_rs_call_info(Host *H, CallBase *Call, CallInfo *Info) {
+  auto &Library = H->Analyses.getResult<TargetLibraryAnalysis>(H->Function);
+  LibFunc Which;
+  auto *Intrinsic = dyn_cast<IntrinsicInst>(Call);
+  *Info = {Library.getLibFunc(*Call, Which) && Library.has(Which), !Call->doesNotAccessMemory(),
+           Call->willReturn() && Call->doesNotThrow(),
+           Call->isConvergent() || Call->cannotDuplicate(),
+           Intrinsic && Intrinsic->isAssumeLikeIntrinsic() && Call->getType()->isVoidTy()};
+}
+
+void polly_rs_target_info(Host *H, TargetInfo *Info) {
+  Function &F = H->Function;
+  auto &Target = H->Analyses.getResult<TargetIRAnalysis>(F);
+  auto &Library = H->Analyses.getResult<TargetLibraryAnalysis>(F);
+  Type *Double = Type::getDoubleTy(F.getContext());
+  auto cost = [&](Intrinsic::ID Id) {
+    return Target.getIntrinsicInstrCost({Id, Double, {Double, Double, Double}},
+                                        TargetTransformInfo::TCK_RecipThroughput);
+  };
+  Info->VectorBits =
+      Target.getRegisterBitWidth(TargetTransformInfo::RGK_FixedWidthVector).getFixedValue();
+  Info->VectorRegisters = Target.getNumberOfRegisters(Target.getRegisterClassForType(true));
+  Info->PointerBits = F.getParent()->getDataLayout().getIndexSizeInBits(0);
+  Info->HasFma = cost(Intrinsic::fma) <= cost(Intrinsic::fmuladd);
+  Info->HasHeap = Library.has(LibFunc_malloc) && Library.has(LibFunc_free);
+}
+
+void polly_rs_visit_variable_names(Function *F, void *State, void (*Visit)(void *, Value *, Text)) {
+  for (Instruction &I : instructions(F))
+    forEachDebugValue(I, [&](Value *V, DILocalVariable *Variable) {
+      if (V)
+        Visit(State, V, Text::of(Variable->getName()));
+    });
+}
+
+/// The integer of a loop property, 1 if it has none, or -1 if the loop lacks the property.
+int64_t polly_rs_loop_property(Instruction *Latch, Text Name) {
+  MDNode *Id = Latch->getMetadata(LLVMContext::MD_loop);
+  MDNode *Property = Id ? findOptionMDForLoopID(Id, Name.ref()) : nullptr;
+  if (!Property)
+    return -1;
+  if (Property->getNumOperands() == 2)
+    if (auto *Number = mdconst::dyn_extract<ConstantInt>(Property->getOperand(1)))
+      return Number->getZExtValue();
+  return 1;
+}
+
+/// Where the front end says that the loop starts.
+DILocation *polly_rs_loop_location(Instruction *Latch) {
+  if (MDNode *Id = Latch->getMetadata(LLVMContext::MD_loop))
+    for (const MDOperand &Operand : Id->operands())
+      if (auto *Location = dyn_cast_or_null<DILocation>(Operand.get()))
+        return Location;
+  return nullptr;
+}
+}

@@ -1,0 +1,46 @@
+// Remarks, warnings and errors, through the host's own handler.
+#include "bridge.h"
+#include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/IR/DiagnosticInfo.h"
+#include "llvm/IR/DiagnosticPrinter.h"
+
+using namespace llvm;
+using namespace polly_rs;
+
+namespace {
+
+constexpr const char *PassName = "polly-rs";
+
+struct Message final : DiagnosticInfo {
+  StringRef Body;
+  Message(StringRef Body, DiagnosticSeverity Severity)
+      : DiagnosticInfo(getNextAvailablePluginDiagnosticKind(), Severity), Body(Body) {}
+  void print(DiagnosticPrinter &Printer) const override { Printer << Body; }
+};
+
+template <typename Remark> void emit(Function &F, StringRef Name, DILocation *At, StringRef Body) {
+  Remark R(PassName, Name, DiagnosticLocation(DebugLoc(At)), &F.getEntryBlock());
+  R << Body;
+  F.getContext().diagnose(R);
+}
+
+} // namespace
+
+extern "C" {
+
+bool polly_rs_remarks_wanted(Host *H) {
+  return OptimizationRemarkEmitter::allowExtraAnalysis(H->Function, PassName);
+}
+
+/// `Kind` is the twin of `RemarkKind` in host.rs.
+void polly_rs_remark(Host *H, unsigned Kind, Text Name, DILocation *At, Text Body) {
+  auto *Emit = Kind == 0   ? emit<OptimizationRemark>
+               : Kind == 1 ? emit<OptimizationRemarkMissed>
+                           : emit<OptimizationRemarkAnalysis>;
+  Emit(H->Function, Name.ref(), At, Body.ref());
+}
+
+void polly_rs_diagnose(Host *H, bool IsError, Text Body) {
+  H->Function.getContext().diagnose(Message(Body.ref(), IsError ? DS_Error : DS_Warning));
+}
+}

@@ -1,0 +1,251 @@
+//! One run of the pass: the function, what the host knows about it, and a draft to edit.
+//!
+//! SAFETY, for every block in this file: the host and the handles are live during the run, and
+//! each visitor pushes the type that its `collect` gathers.
+
+use std::iter::successors;
+use std::ptr::null_mut;
+
+use inkwell::llvm_sys::LLVMAttributeFunctionIndex;
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::prelude::{LLVMModuleRef, LLVMValueRef};
+
+use crate::ffi::{self, Opaque, RawBlockInfo, Text, read_text};
+use crate::{Block, CallInfo, Location, Opcode, Value};
+
+/// Twin of `TargetInfo` in analysis.cpp.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Debug)]
+pub struct TargetInfo {
+    pub vector_bits: u32,
+    pub vector_registers: u32,
+    pub pointer_bits: u32,
+    pub has_fma: bool,
+    pub has_heap: bool,
+}
+
+/// Twin of `Kind` in diagnostics.cpp.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum RemarkKind {
+    Passed,
+    Missed,
+    Analysis,
+}
+
+/// A block's place in the dominator tree and among the loops, which are named by their headers.
+#[derive(Clone, Copy, Debug)]
+pub struct BlockInfo {
+    pub block: Block,
+    pub dominator: Option<Block>,
+    pub header: Option<Block>,
+    pub parent_header: Option<Block>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub struct Function(pub(crate) LLVMValueRef);
+
+impl Function {
+    pub fn as_value(self) -> Value {
+        Value(self.0)
+    }
+
+    pub(crate) fn module(self) -> LLVMModuleRef {
+        unsafe { LLVMGetGlobalParent(self.0) }
+    }
+
+    pub fn target_triple(self) -> String {
+        unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.module())).to_string_lossy().into_owned() }
+    }
+
+    pub fn source_file(self) -> String {
+        let mut size = 0;
+        unsafe { read_text(LLVMGetSourceFileName(self.module(), &mut size), size) }
+    }
+
+    pub fn argument(self, index: u32) -> Value {
+        assert!(index < unsafe { LLVMCountParams(self.0) });
+        Value(unsafe { LLVMGetParam(self.0, index) })
+    }
+
+    /// Whether the function has one of LLVM's built-in attributes, such as `optnone`.
+    pub fn has_attribute(self, name: &str) -> bool {
+        unsafe {
+            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+            kind != 0 && !LLVMGetEnumAttributeAtIndex(self.0, LLVMAttributeFunctionIndex, kind).is_null()
+        }
+    }
+
+    pub fn string_attribute(self, name: &str) -> Option<String> {
+        unsafe {
+            let found = LLVMGetStringAttributeAtIndex(
+                self.0,
+                LLVMAttributeFunctionIndex,
+                name.as_ptr().cast(),
+                name.len() as u32,
+            );
+            let mut size = 0;
+            (!found.is_null())
+                .then(|| read_text(LLVMGetStringAttributeValue(found, &mut size), size as usize))
+        }
+    }
+
+    /// All blocks, in layout order.
+    pub fn blocks(self) -> impl Iterator<Item = Block> {
+        successors(Block::new(unsafe { LLVMGetFirstBasicBlock(self.0) }), |b| {
+            Block::new(unsafe { LLVMGetNextBasicBlock(b.0) })
+        })
+    }
+
+    /// The reachable blocks, in reverse post-order.
+    pub fn analyze_blocks(self) -> Vec<BlockInfo> {
+        unsafe extern "C" fn visit(state: Opaque, raw: &RawBlockInfo) {
+            let [dominator, header, parent_header] =
+                [raw.dominator, raw.header, raw.parent_header].map(Block::new);
+            unsafe {
+                ffi::push(state, BlockInfo { block: Block(raw.block), dominator, header, parent_header })
+            }
+        }
+        ffi::collect(|state| unsafe { ffi::polly_rs_visit_blocks(self.0, state, visit) })
+    }
+
+    pub fn has_promotable_allocas(self) -> bool {
+        unsafe { ffi::polly_rs_has_promotable_allocas(self.0) }
+    }
+
+    /// The byte offset of a GEP, as a sum of `index * scale` and bare `scale` terms.
+    pub fn gep_terms(self, gep: Value) -> Option<Vec<(Option<Value>, i64)>> {
+        unsafe extern "C" fn visit(state: Opaque, index: LLVMValueRef, scale: i64) {
+            unsafe { ffi::push(state, (Value::new(index), scale)) }
+        }
+        assert!(gep.is(Opcode::LLVMGetElementPtr));
+        let mut fixed = false;
+        let terms =
+            ffi::collect(|state| fixed = unsafe { ffi::polly_rs_visit_gep(self.0, gep.0, state, visit) });
+        fixed.then_some(terms)
+    }
+
+    /// The source variables that debug information ties to values.
+    pub fn variable_names(self) -> Vec<(Value, String)> {
+        unsafe extern "C" fn visit(state: Opaque, value: LLVMValueRef, name: Text) {
+            unsafe { ffi::push(state, (Value(value), name.read())) }
+        }
+        ffi::collect(|state| unsafe { ffi::polly_rs_visit_variable_names(self.0, state, visit) })
+    }
+
+    /// Turns stack slots that are only loaded and stored into values.
+    pub fn promote(self, slots: &[Value]) {
+        assert!(
+            slots.iter().all(|slot| slot.is(Opcode::LLVMAlloca) && slot.users().all(Value::is_plain_access))
+        );
+        unsafe { ffi::polly_rs_promote(self.0, slots.as_ptr().cast(), slots.len()) }
+    }
+
+    /// Moves a single-entry set of blocks, entry first, to a function that takes one pointer.
+    /// Returns the call that stands in their place.
+    pub fn outline(self, blocks: &[Block], name: &str) -> Option<Value> {
+        assert!(!blocks.is_empty());
+        Value::new(unsafe { ffi::polly_rs_outline(blocks.as_ptr().cast(), blocks.len(), Text::new(name)) })
+    }
+
+    /// What LLVM's verifier objects to, if anything.
+    pub fn verify(self) -> Result<(), String> {
+        unsafe extern "C" fn complain(state: Opaque, complaint: Text) {
+            unsafe { ffi::push(state, complaint.read()) }
+        }
+        ffi::collect(|state| unsafe { ffi::polly_rs_verify(self.0, state, complain) })
+            .pop()
+            .map_or(Ok(()), Err)
+    }
+}
+
+/// The compiler that runs the pass, and the function that it runs it on.
+pub struct Host {
+    raw: Opaque,
+    function: Function,
+}
+
+impl Host {
+    pub(crate) fn new(raw: Opaque, function: LLVMValueRef) -> Self {
+        Self { raw, function: Function(function) }
+    }
+
+    pub fn function(&self) -> Function {
+        self.function
+    }
+
+    pub fn draft(&self) -> Draft<'_> {
+        Draft { host: self, function: Function(unsafe { ffi::polly_rs_clone_function(self.function.0) }) }
+    }
+
+    pub fn target_info(&self) -> TargetInfo {
+        let mut info = TargetInfo::default();
+        unsafe { ffi::polly_rs_target_info(self.raw, &mut info) };
+        info
+    }
+
+    pub fn call_info(&self, call: Value) -> CallInfo {
+        assert!(call.is(Opcode::LLVMCall));
+        let mut info = CallInfo::default();
+        unsafe { ffi::polly_rs_call_info(self.raw, call.0, &mut info) };
+        info
+    }
+
+    /// Whether type-based aliasing keeps two loads or stores apart.
+    pub fn access_types_differ(&self, first: Value, second: Value) -> bool {
+        first.is_instruction()
+            && second.is_instruction()
+            && unsafe { ffi::polly_rs_access_types_differ(self.raw, first.0, second.0) }
+    }
+
+    /// Withdraws what was inferred about the effects of the function and of its callers.
+    pub fn forget_effects(&self) {
+        unsafe { ffi::polly_rs_forget_effects(self.function.0) }
+    }
+
+    pub fn remarks_wanted(&self) -> bool {
+        unsafe { ffi::polly_rs_remarks_wanted(self.raw) }
+    }
+
+    pub fn remark(&self, kind: RemarkKind, name: &str, at: Option<Location>, body: &str) {
+        let at = at.map_or(null_mut(), |location| location.0);
+        unsafe { ffi::polly_rs_remark(self.raw, kind as u32, Text::new(name), at, Text::new(body)) }
+    }
+
+    pub fn warn(&self, body: &str) {
+        unsafe { ffi::polly_rs_diagnose(self.raw, false, Text::new(body)) }
+    }
+
+    /// Makes the compilation fail.
+    pub fn error(&self, body: &str) {
+        unsafe { ffi::polly_rs_diagnose(self.raw, true, Text::new(body)) }
+    }
+}
+
+/// A copy of the function. Dropping it leaves the original as it was.
+pub struct Draft<'host> {
+    host: &'host Host,
+    function: Function,
+}
+
+impl Draft<'_> {
+    pub fn function(&self) -> Function {
+        self.function
+    }
+
+    /// Runs a function pipeline, written as for `opt -passes=`. It may delete any instruction.
+    pub fn run_passes(&self, pipeline: &str) {
+        let parsed = unsafe { ffi::polly_rs_run_passes(self.host.raw, self.function.0, Text::new(pipeline)) };
+        assert!(parsed, "LLVM does not know the pipeline {pipeline}");
+    }
+
+    /// Gives the draft's body to the original function.
+    pub fn commit(self) {
+        unsafe { ffi::polly_rs_replace_body(self.host.raw, self.function.0) }
+    }
+}
+
+impl Drop for Draft<'_> {
+    fn drop(&mut self) {
+        unsafe { ffi::polly_rs_erase_function(self.host.raw, self.function.0) }
+    }
+}

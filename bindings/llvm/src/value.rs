@@ -1,0 +1,418 @@
+//! Types, values and blocks.
+//!
+//! SAFETY, for every block in this file: handles are live (see the crate's header), and a method
+//! that suits only one kind of value checks the kind before it calls LLVM.
+
+use std::iter::successors;
+
+use inkwell::llvm_sys::core::*;
+use inkwell::llvm_sys::debuginfo::LLVMInstructionGetDebugLoc;
+use inkwell::llvm_sys::prelude::{LLVMBasicBlockRef, LLVMTypeRef, LLVMValueRef};
+use inkwell::llvm_sys::{LLVMAtomicOrdering, LLVMTypeKind};
+
+use crate::ffi::{self, Text, read_text};
+use crate::{FloatPredicate, IntPredicate, Location, Opcode};
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Type(pub(crate) LLVMTypeRef);
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum TypeKind {
+    Void,
+    Int(u32),
+    Float,
+    Double,
+    Pointer { address_space: u32 },
+    Vector { element: Type, lanes: u32 },
+    Other,
+}
+
+impl Type {
+    pub fn kind(self) -> TypeKind {
+        unsafe {
+            match LLVMGetTypeKind(self.0) {
+                LLVMTypeKind::LLVMVoidTypeKind => TypeKind::Void,
+                LLVMTypeKind::LLVMIntegerTypeKind => TypeKind::Int(LLVMGetIntTypeWidth(self.0)),
+                LLVMTypeKind::LLVMFloatTypeKind => TypeKind::Float,
+                LLVMTypeKind::LLVMDoubleTypeKind => TypeKind::Double,
+                LLVMTypeKind::LLVMPointerTypeKind => {
+                    TypeKind::Pointer { address_space: LLVMGetPointerAddressSpace(self.0) }
+                }
+                LLVMTypeKind::LLVMVectorTypeKind => TypeKind::Vector {
+                    element: Type(LLVMGetElementType(self.0)),
+                    lanes: LLVMGetVectorSize(self.0),
+                },
+                _ => TypeKind::Other,
+            }
+        }
+    }
+
+    pub fn vector(self, lanes: u32) -> Self {
+        Self(unsafe { LLVMVectorType(self.0, lanes) })
+    }
+
+    pub fn array(self, length: u64) -> Self {
+        Self(unsafe { LLVMArrayType2(self.0, length) })
+    }
+
+    /// The number of lanes, if this is a vector.
+    pub fn lanes(self) -> Option<u32> {
+        if let TypeKind::Vector { lanes, .. } = self.kind() { Some(lanes) } else { None }
+    }
+
+    /// The type of one lane; itself for a scalar.
+    pub fn element(self) -> Self {
+        if let TypeKind::Vector { element, .. } = self.kind() { element } else { self }
+    }
+
+    /// The integer constant, truncated to this type and repeated in each lane.
+    pub fn int(self, value: i64) -> Value {
+        match self.kind() {
+            TypeKind::Vector { element, lanes } => Value::vector(&vec![element.int(value); lanes as usize]),
+            TypeKind::Int(bits) if bits < 64 => {
+                Value(unsafe { LLVMConstInt(self.0, value as u64 & ((1 << bits) - 1), 0) })
+            }
+            TypeKind::Int(_) => Value(unsafe { LLVMConstInt(self.0, value as u64, 1) }),
+            kind => panic!("an integer constant of type {kind:?}"),
+        }
+    }
+
+    pub fn zero(self) -> Value {
+        Value(unsafe { LLVMConstNull(self.0) })
+    }
+
+    pub fn poison(self) -> Value {
+        Value(unsafe { LLVMGetPoison(self.0) })
+    }
+}
+
+/// Twin of `CallInfo` in analysis.cpp.
+#[repr(C)]
+#[derive(Clone, Copy, Default, Debug)]
+pub struct CallInfo {
+    pub is_library_function: bool,
+    pub accesses_memory: bool,
+    pub always_returns: bool,
+    pub is_convergent: bool,
+    /// An intrinsic that only informs the optimizer, such as `assume`.
+    pub is_hint: bool,
+}
+
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Value(pub(crate) LLVMValueRef);
+
+impl Value {
+    pub(crate) fn new(raw: LLVMValueRef) -> Option<Self> {
+        (!raw.is_null()).then_some(Self(raw))
+    }
+
+    /// A vector of constants.
+    pub fn vector(lanes: &[Value]) -> Self {
+        assert!(lanes.iter().all(|lane| lane.is_constant()));
+        Self(unsafe { LLVMConstVector(lanes.as_ptr().cast_mut().cast(), lanes.len() as u32) })
+    }
+
+    pub fn ty(self) -> Type {
+        Type(unsafe { LLVMTypeOf(self.0) })
+    }
+
+    pub fn name(self) -> String {
+        let mut size = 0;
+        unsafe { read_text(LLVMGetValueName2(self.0, &mut size), size) }
+    }
+
+    /// The opcode of an instruction or of a constant expression.
+    pub fn opcode(self) -> Option<Opcode> {
+        unsafe {
+            if self.is_instruction() {
+                Some(LLVMGetInstructionOpcode(self.0))
+            } else {
+                (!LLVMIsAConstantExpr(self.0).is_null()).then(|| LLVMGetConstOpcode(self.0))
+            }
+        }
+    }
+
+    pub fn is(self, opcode: Opcode) -> bool {
+        self.opcode() == Some(opcode)
+    }
+
+    pub fn is_instruction(self) -> bool {
+        unsafe { !LLVMIsAInstruction(self.0).is_null() }
+    }
+
+    pub fn is_constant(self) -> bool {
+        unsafe { LLVMIsConstant(self.0) != 0 }
+    }
+
+    pub fn is_undefined(self) -> bool {
+        unsafe { LLVMIsUndef(self.0) != 0 }
+    }
+
+    /// The position among the arguments of its function, from zero.
+    pub fn argument_number(self) -> Option<usize> {
+        Self::new(unsafe { LLVMIsAArgument(self.0) })?;
+        Some(successors(Some(self), |v| Self::new(unsafe { LLVMGetPreviousParam(v.0) })).count() - 1)
+    }
+
+    /// The signed value of an integer constant of at most 64 bits.
+    pub fn as_int(self) -> Option<i64> {
+        let fits = matches!(self.ty().kind(), TypeKind::Int(..=64));
+        unsafe { (fits && !LLVMIsAConstantInt(self.0).is_null()).then(|| LLVMConstIntGetSExtValue(self.0)) }
+    }
+
+    pub fn as_float(self) -> Option<f64> {
+        let scalar = matches!(self.ty().kind(), TypeKind::Float | TypeKind::Double);
+        unsafe {
+            (scalar && !LLVMIsAConstantFP(self.0).is_null()).then(|| LLVMConstRealGetDouble(self.0, &mut 0))
+        }
+    }
+
+    /// One lane of a constant vector.
+    pub fn constant_lane(self, lane: u32) -> Option<Value> {
+        self.is_constant().then(|| Self::new(unsafe { LLVMGetAggregateElement(self.0, lane) }))?
+    }
+
+    /// The block of an instruction.
+    pub fn block(self) -> Option<Block> {
+        self.is_instruction().then(|| Block(unsafe { LLVMGetInstructionParent(self.0) }))
+    }
+
+    pub fn operand_count(self) -> u32 {
+        if self.opcode().is_some() { unsafe { LLVMGetNumOperands(self.0) as u32 } } else { 0 }
+    }
+
+    pub fn operand(self, index: u32) -> Value {
+        assert!(index < self.operand_count());
+        Value(unsafe { LLVMGetOperand(self.0, index) })
+    }
+
+    pub fn operands(self) -> impl Iterator<Item = Value> {
+        (0..self.operand_count()).map(move |index| self.operand(index))
+    }
+
+    /// One entry for each use.
+    pub fn users(self) -> impl Iterator<Item = Value> {
+        let present = |raw: inkwell::llvm_sys::prelude::LLVMUseRef| (!raw.is_null()).then_some(raw);
+        successors(present(unsafe { LLVMGetFirstUse(self.0) }), move |&raw| {
+            present(unsafe { LLVMGetNextUse(raw) })
+        })
+        .map(|raw| Value(unsafe { LLVMGetUser(raw) }))
+    }
+
+    pub fn incoming(self) -> Vec<(Value, Block)> {
+        assert!(self.is(Opcode::LLVMPHI));
+        let entry =
+            |i| unsafe { (Value(LLVMGetIncomingValue(self.0, i)), Block(LLVMGetIncomingBlock(self.0, i))) };
+        (0..self.operand_count()).map(entry).collect()
+    }
+
+    pub fn incoming_from(self, block: Block) -> Option<Value> {
+        self.incoming().into_iter().find(|entry| entry.1 == block).map(|entry| entry.0)
+    }
+
+    pub fn add_incoming(self, mut value: Value, mut block: Block) {
+        assert!(self.is(Opcode::LLVMPHI));
+        unsafe { LLVMAddIncoming(self.0, &mut value.0, &mut block.0, 1) }
+    }
+
+    pub fn int_predicate(self) -> IntPredicate {
+        assert!(self.is(Opcode::LLVMICmp));
+        unsafe { LLVMGetICmpPredicate(self.0) }
+    }
+
+    pub fn float_predicate(self) -> FloatPredicate {
+        assert!(self.is(Opcode::LLVMFCmp));
+        unsafe { LLVMGetFCmpPredicate(self.0) }
+    }
+
+    fn is_one_of(self, opcodes: &[Opcode]) -> bool {
+        self.is_instruction() && opcodes.iter().any(|&opcode| self.is(opcode))
+    }
+
+    fn can_wrap(self) -> bool {
+        self.is_one_of(&[Opcode::LLVMAdd, Opcode::LLVMSub, Opcode::LLVMMul, Opcode::LLVMShl])
+    }
+
+    pub fn has_nsw(self) -> bool {
+        self.can_wrap() && unsafe { LLVMGetNSW(self.0) != 0 }
+    }
+
+    pub fn has_nuw(self) -> bool {
+        self.can_wrap() && unsafe { LLVMGetNUW(self.0) != 0 }
+    }
+
+    pub fn is_disjoint_or(self) -> bool {
+        self.is_one_of(&[Opcode::LLVMOr]) && unsafe { LLVMGetIsDisjoint(self.0) != 0 }
+    }
+
+    pub fn is_exact(self) -> bool {
+        self.is_one_of(&[Opcode::LLVMSDiv, Opcode::LLVMUDiv, Opcode::LLVMAShr, Opcode::LLVMLShr])
+            && unsafe { LLVMGetExact(self.0) != 0 }
+    }
+
+    /// LLVM's bit set of fast-math flags; zero where they do not apply.
+    pub fn fast_math_flags(self) -> u32 {
+        unsafe { if self.takes_fast_math_flags() { LLVMGetFastMathFlags(self.0) } else { 0 } }
+    }
+
+    pub fn with_fast_math_flags(self, flags: u32) -> Self {
+        if flags != 0 && self.takes_fast_math_flags() {
+            unsafe { LLVMSetFastMathFlags(self.0, flags) }
+        }
+        self
+    }
+
+    fn takes_fast_math_flags(self) -> bool {
+        self.is_instruction() && unsafe { LLVMCanValueUseFastMathFlags(self.0) != 0 }
+    }
+
+    fn is_access(self) -> bool {
+        self.is_one_of(&[Opcode::LLVMLoad, Opcode::LLVMStore])
+    }
+
+    pub fn alignment(self) -> u32 {
+        assert!(self.is_access());
+        unsafe { LLVMGetAlignment(self.0) }
+    }
+
+    /// A load or store that is neither volatile nor atomic.
+    pub fn is_plain_access(self) -> bool {
+        self.is_access()
+            && unsafe {
+                LLVMGetVolatile(self.0) == 0
+                    && LLVMGetOrdering(self.0) == LLVMAtomicOrdering::LLVMAtomicOrderingNotAtomic
+            }
+    }
+
+    /// A load that cannot fault, wherever its address is available.
+    pub fn is_speculatable_load(self) -> bool {
+        self.is_one_of(&[Opcode::LLVMLoad]) && unsafe { ffi::polly_rs_load_is_speculatable(self.0) }
+    }
+
+    /// Whether two pointers are known to point into different objects.
+    pub fn points_elsewhere_than(self, other: Value) -> bool {
+        unsafe { ffi::polly_rs_objects_differ(self.0, other.0) }
+    }
+
+    /// The function that a direct call or invoke calls.
+    pub fn callee(self) -> Option<Value> {
+        let is_call = self.is_one_of(&[Opcode::LLVMCall, Opcode::LLVMInvoke]);
+        is_call.then(|| Self::new(unsafe { LLVMIsAFunction(LLVMGetCalledValue(self.0)) }))?
+    }
+
+    pub fn arguments(self) -> Vec<Value> {
+        assert!(self.is_one_of(&[Opcode::LLVMCall, Opcode::LLVMInvoke]));
+        self.operands().take(unsafe { LLVMGetNumArgOperands(self.0) } as usize).collect()
+    }
+
+    /// The name of the intrinsic that this calls, without `llvm.` and its types: `smin`.
+    pub fn intrinsic(self) -> Option<String> {
+        let id = unsafe { LLVMGetIntrinsicID(self.callee()?.0) };
+        let name = self.callee()?.name();
+        let is_type = |part: &str| {
+            part.len() > 1 && part.as_bytes()[1].is_ascii_digit() && part.starts_with(['i', 'f', 'p', 'v'])
+        };
+        (id != 0)
+            .then(|| name.split('.').skip(1).take_while(|part| !is_type(part)).collect::<Vec<_>>().join("."))
+    }
+
+    /// The source lane of a shuffle's result lane; none for poison.
+    pub fn shuffle_source(self, lane: u32) -> Option<u32> {
+        assert!(
+            self.is_one_of(&[Opcode::LLVMShuffleVector])
+                && self.ty().lanes().is_some_and(|lanes| lane < lanes)
+        );
+        u32::try_from(unsafe { LLVMGetMaskValue(self.0, lane) }).ok()
+    }
+
+    /// The condition of a conditional branch.
+    pub fn branch_condition(self) -> Option<Value> {
+        unsafe {
+            (self.is(Opcode::LLVMBr) && LLVMIsConditional(self.0) != 0)
+                .then(|| Value(LLVMGetCondition(self.0)))
+        }
+    }
+
+    pub fn location(self) -> Option<Location> {
+        self.is_instruction().then(|| Location::new(unsafe { LLVMInstructionGetDebugLoc(self.0) }))?
+    }
+
+    /// Makes the uses of this instruction see `new` on the paths through `block`.
+    pub fn add_definition(self, new: Value, block: Block) {
+        assert!(self.is_instruction() && self.ty() == new.ty());
+        unsafe { ffi::polly_rs_add_definition(self.0, new.0, block.0) }
+    }
+
+    /// Removes an instruction that nothing uses. Its handle is dead afterwards.
+    pub fn erase(self) {
+        assert!(self.is_instruction() && self.users().next().is_none());
+        unsafe { LLVMInstructionEraseFromParent(self.0) }
+    }
+}
+
+#[repr(transparent)]
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct Block(pub(crate) LLVMBasicBlockRef);
+
+impl Block {
+    pub(crate) fn new(raw: LLVMBasicBlockRef) -> Option<Self> {
+        (!raw.is_null()).then_some(Self(raw))
+    }
+
+    fn as_value(self) -> Value {
+        Value(unsafe { LLVMBasicBlockAsValue(self.0) })
+    }
+
+    pub fn name(self) -> String {
+        self.as_value().name()
+    }
+
+    pub fn has_address_taken(self) -> bool {
+        self.as_value().users().any(|user| !user.is_instruction())
+    }
+
+    pub fn instructions(self) -> impl Iterator<Item = Value> {
+        successors(Value::new(unsafe { LLVMGetFirstInstruction(self.0) }), |v| {
+            Value::new(unsafe { LLVMGetNextInstruction(v.0) })
+        })
+    }
+
+    pub fn phis(self) -> impl Iterator<Item = Value> {
+        self.instructions().take_while(|instruction| instruction.is(Opcode::LLVMPHI))
+    }
+
+    pub fn terminator(self) -> Value {
+        Value::new(unsafe { LLVMGetBasicBlockTerminator(self.0) }).expect("a finished block")
+    }
+
+    /// For a conditional branch, the block for "true" comes first.
+    pub fn successors(self) -> Vec<Block> {
+        let terminator = self.terminator().0;
+        unsafe {
+            (0..LLVMGetNumSuccessors(terminator)).map(|i| Block(LLVMGetSuccessor(terminator, i))).collect()
+        }
+    }
+
+    /// Puts an empty block on the edge to `successor`.
+    pub fn split_edge(self, successor: Block) -> Block {
+        assert_eq!(self.successors().iter().filter(|&&block| block == successor).count(), 1);
+        Block(unsafe { ffi::polly_rs_split_edge(self.0, successor.0) })
+    }
+
+    /// The value of a property of the loop that this block closes; 1 for one without a value.
+    pub fn loop_property(self, name: &str) -> Option<u64> {
+        u64::try_from(unsafe { ffi::polly_rs_loop_property(self.terminator().0, Text::new(name)) }).ok()
+    }
+
+    /// Adds a property, with an optional `(bits, value)`, to the loop that this block closes.
+    pub fn add_loop_property(self, name: &str, value: Option<(u32, u64)>) {
+        let (bits, number) = value.unwrap_or_default();
+        unsafe { ffi::polly_rs_add_loop_property(self.terminator().0, Text::new(name), bits, number) }
+    }
+
+    /// Where the loop that this block closes starts in the source.
+    pub fn loop_location(self) -> Option<Location> {
+        Location::new(unsafe { ffi::polly_rs_loop_location(self.terminator().0) })
+    }
+}

@@ -1,0 +1,3 @@
+pub fn validate(_: &str) -> Result<(), String> {
+    Ok(())
+}

@@ -1,0 +1,240 @@
+//! The options, as one value that is parsed once and passed down.
+
+mod table;
+
+use std::path::PathBuf;
+
+use regex_lite::Regex;
+pub use table::{OPTIONS, Spec};
+
+#[derive(Clone, Copy, PartialEq, Eq, Debug, Default)]
+pub enum Position {
+    Early,
+    #[default]
+    BeforeVectorizer,
+}
+
+/// How the iterations of a threaded loop are handed out.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Scheduling {
+    Static,
+    Dynamic,
+}
+
+/// The stages that `stopafter=` can name, in order.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
+pub enum Stage {
+    Detect,
+    Model,
+    Dependences,
+    Schedule,
+    Codegen,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Prints {
+    pub detect: bool,
+    pub scops: bool,
+    pub dependences: bool,
+    pub schedule: bool,
+    pub ast: bool,
+    pub report: bool,
+    pub dot: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    pub enabled: bool,
+    pub position: Position,
+    pub run_inliner: bool,
+    pub only_functions: Vec<Regex>,
+    pub ignored_functions: Vec<Regex>,
+    /// How many nests of a compilation may change.
+    pub max_nests: Option<u64>,
+    pub process_unprofitable: bool,
+    /// Nests with fewer operations in their loops are left alone.
+    pub min_operations: u64,
+    pub keep_going: bool,
+    /// Scales the work budgets; zero lifts them.
+    pub compute_out: u64,
+    pub context: Option<String>,
+
+    pub reschedule: bool,
+    pub isl_scheduler: bool,
+    pub vectorize: bool,
+    pub tiling: bool,
+    pub tile_sizes: Vec<i64>,
+    pub default_tile_size: Option<i64>,
+    pub second_level_tiling: bool,
+    pub second_level_tile_sizes: Vec<i64>,
+    pub second_level_default_tile_size: i64,
+    pub register_tiling: bool,
+    pub register_tile_sizes: Vec<i64>,
+    pub register_default_tile_size: Option<i64>,
+    pub greedy_fusion: bool,
+    pub expand_maximally: bool,
+    pub remove_dead_instances: bool,
+    pub annotate_parallel_loops: bool,
+    /// Bytes of the three levels of data cache, where given.
+    pub caches: [Option<i64>; 3],
+
+    pub parallel: bool,
+    pub force_parallel: bool,
+    /// Zero leaves the number to the OpenMP runtime.
+    pub threads: u64,
+    pub scheduling: Scheduling,
+    pub chunk_size: i64,
+
+    pub export: bool,
+    pub import: bool,
+    pub jscop_directory: PathBuf,
+    pub jscop_postfix: String,
+
+    pub monitoring: bool,
+    pub print: Prints,
+    pub log_level: log::LevelFilter,
+    pub last_stage: Stage,
+}
+
+/// The default of `-polly-dependences-computeout`, against which it scales the budgets.
+pub const DEFAULT_COMPUTE_OUT: u64 = 500_000;
+
+impl Default for Options {
+    fn default() -> Self {
+        Self {
+            enabled: true,
+            position: Position::default(),
+            run_inliner: false,
+            only_functions: Vec::new(),
+            ignored_functions: Vec::new(),
+            max_nests: None,
+            process_unprofitable: false,
+            min_operations: 0,
+            keep_going: false,
+            compute_out: DEFAULT_COMPUTE_OUT,
+            context: None,
+            reschedule: true,
+            isl_scheduler: false,
+            vectorize: true,
+            tiling: true,
+            tile_sizes: Vec::new(),
+            default_tile_size: None,
+            second_level_tiling: false,
+            second_level_tile_sizes: Vec::new(),
+            second_level_default_tile_size: 16,
+            register_tiling: true,
+            register_tile_sizes: Vec::new(),
+            register_default_tile_size: None,
+            greedy_fusion: false,
+            expand_maximally: false,
+            remove_dead_instances: false,
+            annotate_parallel_loops: false,
+            caches: [None; 3],
+            parallel: false,
+            force_parallel: false,
+            threads: 0,
+            scheduling: Scheduling::Dynamic,
+            chunk_size: 1,
+            export: false,
+            import: false,
+            jscop_directory: PathBuf::from("."),
+            jscop_postfix: String::new(),
+            monitoring: false,
+            print: Prints::default(),
+            log_level: log::LevelFilter::Off,
+            last_stage: Stage::Codegen,
+        }
+    }
+}
+
+#[derive(thiserror::Error, Clone, PartialEq, Eq, Debug)]
+pub enum OptionError {
+    #[error("unknown option '{0}'; docs/options.md lists them all")]
+    Unknown(String),
+    #[error("option '{option}': {reason}")]
+    Malformed { option: String, reason: String },
+    #[error("a quote is not closed in '{0}'")]
+    OpenQuote(String),
+}
+
+impl Options {
+    /// Applies options separated by white space. Quotes keep a value with spaces together.
+    pub fn apply_all(&mut self, text: &str) -> Result<(), OptionError> {
+        split_words(text)?.iter().filter(|word| *word != "-mllvm").try_for_each(|word| self.apply(word))
+    }
+
+    /// Applies one `-name` or `-name=value`.
+    pub fn apply(&mut self, word: &str) -> Result<(), OptionError> {
+        let unknown = || OptionError::Unknown(word.to_owned());
+        let bare = word.strip_prefix("--").or_else(|| word.strip_prefix('-')).ok_or_else(unknown)?;
+        let (name, value) = bare.split_once('=').unwrap_or((bare, ""));
+        let spec = OPTIONS.iter().find(|spec| spec.name == name).ok_or_else(unknown)?;
+        spec.apply(self, value).map_err(|reason| OptionError::Malformed { option: word.to_owned(), reason })
+    }
+
+    /// Applies the `a;b` of `polly-rs<a;b>`: phases, or options without their `-polly-`.
+    pub fn apply_pass_parameters(&mut self, parameters: &str) -> Result<(), OptionError> {
+        for parameter in parameters.split(';').filter(|parameter| !parameter.is_empty()) {
+            let (name, on) = parameter.strip_prefix("no-").map_or((parameter, true), |name| (name, false));
+            if let Some(phase) = parameter.strip_prefix("stopafter=") {
+                self.last_stage =
+                    stage_of(phase).ok_or_else(|| OptionError::Unknown(parameter.to_owned()))?;
+                continue;
+            }
+            match name {
+                "import-jscop" => self.import = on,
+                "export-jscop" => self.export = on,
+                "dce" => self.remove_dead_instances = on,
+                "mse" => self.expand_maximally = on,
+                "prune" => self.process_unprofitable = !on,
+                "opt-isl" => self.reschedule = on,
+                "codegen" | "ast" if !on => self.last_stage = Stage::Schedule,
+                // The other phases are always needed.
+                _ if stage_of(name).is_some() => {}
+                _ => self.apply(&format!("-polly-{name}{}", if on { "" } else { "=false" })).map_err(
+                    |error| match error {
+                        OptionError::Unknown(_) => OptionError::Unknown(parameter.to_owned()),
+                        other => other,
+                    },
+                )?,
+            }
+        }
+        Ok(())
+    }
+
+    /// The default position comes after inlining, so it also serves a request for the inliner.
+    pub fn effective_position(&self) -> Position {
+        if self.run_inliner { Position::BeforeVectorizer } else { self.position }
+    }
+
+    pub fn selects_function(&self, name: &str) -> bool {
+        let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(name));
+        (self.only_functions.is_empty() || matches(&self.only_functions)) && !matches(&self.ignored_functions)
+    }
+}
+
+/// The stage that does the work of one of the phases of LLVM's Polly.
+fn stage_of(phase: &str) -> Option<Stage> {
+    Some(match phase {
+        "prepare" | "detect" => Stage::Detect,
+        "scops" | "simplify" | "optree" | "delicm" | "dce" | "mse" => Stage::Model,
+        "deps" => Stage::Dependences,
+        "import-jscop" | "prune" | "opt-isl" | "export-jscop" | "ast" => Stage::Schedule,
+        "codegen" => Stage::Codegen,
+        _ => return None,
+    })
+}
+
+fn split_words(text: &str) -> Result<Vec<String>, OptionError> {
+    let (mut words, mut quote) = (vec![String::new()], None);
+    for character in text.chars() {
+        match (character, quote) {
+            ('\'' | '"', None) => quote = Some(character),
+            (_, Some(open)) if open == character => quote = None,
+            (_, None) if character.is_whitespace() => words.push(String::new()),
+            _ => words.last_mut().expect("never empty").push(character),
+        }
+    }
+    words.retain(|word| !word.is_empty());
+    quote.map_or(Ok(words), |_| Err(OptionError::OpenQuote(text.to_owned())))
+}
