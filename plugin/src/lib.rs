@@ -1,5 +1,6 @@
 //! The entry points that LLVM's tools look for.
 
+mod host_version;
 mod logging;
 mod pipeline;
 mod settings;
@@ -12,6 +13,7 @@ use llvm_bridge::PluginInfo;
 static ON_LOAD: extern "C" fn() = on_load;
 
 extern "C" fn on_load() {
+    host_version::require_match();
     polly_core::install_panic_hook();
     settings::register_flags();
 }
