@@ -1,0 +1,34 @@
+# The installed files, and the packages that CPack makes of them.
+
+include(CMakePackageConfigHelpers)
+
+set(package_dir lib/cmake/PollyRs)
+# Not the top of the build tree, where find_package would take it for a whole package.
+set(staged "${PROJECT_BINARY_DIR}/package")
+configure_package_config_file(cmake/PollyRsConfig.cmake.in "${staged}/PollyRsConfig.cmake"
+  INSTALL_DESTINATION ${package_dir})
+# The plugin runs in the compiler, so a project may compile for any architecture.
+write_basic_package_version_file("${staged}/PollyRsConfigVersion.cmake"
+  COMPATIBILITY SameMajorVersion ARCH_INDEPENDENT)
+configure_file(cmake/polly-rs.pc.in "${staged}/polly-rs.pc" @ONLY)
+
+install(PROGRAMS "${polly_rs_plugin}" DESTINATION lib)
+install(FILES "${staged}/PollyRsConfig.cmake" "${staged}/PollyRsConfigVersion.cmake"
+  cmake/PollyRsOptimize.cmake DESTINATION ${package_dir})
+install(FILES "${staged}/polly-rs.pc" DESTINATION lib/pkgconfig)
+
+set(CPACK_GENERATOR TGZ DEB)
+set(CPACK_PACKAGE_NAME polly-rs-llvm${polly_rs_llvm_major})
+set(CPACK_PACKAGE_CONTACT "The polly-rs developers")
+set(CPACK_PACKAGE_DESCRIPTION "Loads into clang, flang, lld and opt ${polly_rs_llvm_major}.")
+set(CPACK_SYSTEM_NAME linux-${CMAKE_HOST_SYSTEM_PROCESSOR})
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS clang-${polly_rs_llvm_major})
+# The packages for all LLVM versions hold the same paths.
+set(CPACK_DEBIAN_PACKAGE_PROVIDES polly-rs)
+set(CPACK_DEBIAN_PACKAGE_CONFLICTS polly-rs)
+find_program(DPKG_SHLIBDEPS_EXECUTABLE dpkg-shlibdeps)
+if(DPKG_SHLIBDEPS_EXECUTABLE)
+  set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+endif()
+include(CPack)

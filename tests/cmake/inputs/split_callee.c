@@ -1,0 +1,1 @@
+double times(double a, double b) { return a * b; }
