@@ -1,0 +1,50 @@
+"""Configures lit. `cargo xtask test --only lit [--filter TEXT]` passes the parameters."""
+
+import os
+import shlex
+from typing import Any
+
+import lit.formats  # type: ignore[import-not-found]
+
+# lit runs this file with these two already defined.
+config: Any = globals()["config"]
+params: dict[str, str] = globals()["lit_config"].params
+
+here = os.path.dirname(os.path.abspath(__file__))
+target = os.path.join(here, "..", "..", "target")
+version = int(params.get("llvm", "22"))
+llvm_bin = params.get("llvm_bin", f"/usr/lib/llvm-{version}/bin")
+plugin = shlex.quote(params.get("plugin", f"{target}/release/libpolly_rs.so"))
+
+config.name = "polly-rs"
+config.test_format = lit.formats.ShTest()
+config.suffixes = [".ll", ".c", ".cpp", ".f90", ".rs", ".test"]
+config.excludes = ["Inputs"]
+config.test_source_root = here
+config.test_exec_root = params.get("output", f"{target}/lit")
+
+# FileCheck, not and split-file come from the same LLVM as the compilers.
+config.environment["PATH"] = os.pathsep.join([llvm_bin, os.environ["PATH"]])
+for name in ["HOME", "CARGO_HOME", "RUSTUP_HOME", "RUSTUP_TOOLCHAIN"]:
+    if name in os.environ:
+        config.environment[name] = os.environ[name]
+config.environment["RUSTC_BOOTSTRAP"] = "1"
+
+# As in `REQUIRES: flang`, `REQUIRES: llvm22` or `REQUIRES: llvm20-or-later`.
+config.available_features.update(filter(None, params.get("hosts", "").split(",")))
+config.available_features.add(f"llvm{version}")
+config.available_features.update(f"llvm{n}-or-later" for n in range(18, version + 1))
+
+# Before LLVM 22, clang reads -mllvm before it loads a pass plugin.
+load = f"-fpass-plugin={plugin}" + (f" -fplugin={plugin}" if version < 22 else "")
+
+# A name comes before any other that is its prefix.
+config.substitutions += [
+    ("%plain-clang", "clang"),
+    ("%plugin", plugin),
+    ("%opt", f"opt -load-pass-plugin={plugin}"),
+    ("%clangxx", f"clang++ {load}"),
+    ("%clang", f"clang {load}"),
+    ("%flang", f"flang -fpass-plugin={plugin}"),
+    ("%rustc", f"rustc --edition=2021 -Zllvm-plugins={plugin}"),
+]
