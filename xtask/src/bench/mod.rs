@@ -1,0 +1,80 @@
+//! Times the plugin against plain builds, other optimizers and OpenBLAS, side by side.
+
+mod chart;
+mod measure;
+mod suites;
+mod table;
+
+use std::fs;
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::ValueEnum;
+
+use self::suites::SuiteName;
+use crate::compile::NATIVE;
+use crate::paths;
+use crate::toolchain::Toolchain;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Which suites [default: all]
+    suites: Vec<SuiteName>,
+    /// Take only the rows whose name contains this
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    filter: String,
+    /// Keep the best of this many runs
+    #[arg(long, value_name = "N", default_value_t = 3, value_parser = clap::value_parser!(u32).range(1..))]
+    runs: u32,
+    /// Leave out LLVM's Polly and GCC, which are slow to compile
+    #[arg(long)]
+    no_peers: bool,
+    /// Use tiny sizes, to try the benchmark itself
+    #[arg(long)]
+    small: bool,
+    /// Compiler flags for every build of C, C++ and Fortran
+    #[arg(long, allow_hyphen_values = true, default_value = NATIVE)]
+    flags: String,
+    /// Options for the plugin
+    #[arg(long, allow_hyphen_values = true, default_value = "")]
+    options: String,
+    /// Where to write SUITE.md and SUITE.svg [default: target/bench]
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+}
+
+pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
+    let folder = args.output.clone().unwrap_or_else(|| paths::target().join("bench"));
+    fs::create_dir_all(&folder).with_context(|| format!("cannot create {}", folder.display()))?;
+    let mut measured = false;
+    for &name in if args.suites.is_empty() { SuiteName::value_variants() } else { &args.suites } {
+        let suite = suites::define(toolchain, name, args)?;
+        if suite.cases.is_empty() {
+            continue;
+        }
+        println!("\n== {}", suite.title);
+        let rows = measure::suite(toolchain, &suite, args)?;
+        let table = format!("{}\n{}\n", table::markdown(&suite, &rows), conditions(toolchain, args));
+        let path = folder.join(format!("{name:?}").to_lowercase());
+        fs::write(path.with_extension("md"), &table)?;
+        fs::write(path.with_extension("svg"), chart::svg(&suite, &rows))?;
+        println!("\n{table}\nWrote {}.md and .svg", path.display());
+        measured = true;
+    }
+    ensure!(measured, "no benchmark matches");
+    Ok(())
+}
+
+fn conditions(toolchain: &Toolchain, args: &Args) -> String {
+    let cpuinfo = fs::read_to_string("/proc/cpuinfo").unwrap_or_default();
+    let model = cpuinfo.lines().find_map(|line| line.strip_prefix("model name")?.split_once(": "));
+    let cpu = model.map_or(std::env::consts::ARCH, |(_, name)| name);
+    let flags = format!("{} {}", args.flags, args.options);
+    let size = if args.small { ", at tiny sizes" } else { "" };
+    format!(
+        "{cpu}, LLVM {}, `{}`, best of {} alternating runs{size}.",
+        toolchain.version,
+        flags.trim(),
+        args.runs
+    )
+}

@@ -1,0 +1,137 @@
+//! Compiles a C, C++, Fortran or Rust file, with the plugin, with a peer, or plainly.
+
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, bail};
+
+use crate::process::{self, Finished};
+use crate::toolchain::Toolchain;
+use crate::{paths, report};
+
+pub const OPTIONS_VARIABLE: &str = "POLLY_RS_OPTIONS";
+pub const NATIVE: &str = "-O3 -march=native";
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub enum Optimizer {
+    Plain,
+    /// With these options.
+    Plugin(String),
+    /// The Polly inside LLVM, with these options.
+    Upstream(&'static str),
+    /// GCC's polyhedral optimizer.
+    Graphite,
+}
+
+impl Optimizer {
+    pub fn handles(&self, source: &Path) -> bool {
+        match self {
+            Self::Plain | Self::Plugin(_) => true,
+            Self::Upstream(_) => paths::extension(source) != "rs",
+            Self::Graphite => matches!(paths::extension(source), "c" | "cpp"),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub struct Build<'a> {
+    toolchain: &'a Toolchain,
+    optimizer: Optimizer,
+    flags: String,
+    link: Vec<String>,
+}
+
+impl<'a> Build<'a> {
+    pub fn new(toolchain: &'a Toolchain, optimizer: Optimizer) -> Self {
+        Self { toolchain, optimizer, flags: NATIVE.into(), link: Vec::new() }
+    }
+
+    /// Replaces the flags for C, C++ and Fortran.
+    pub fn flags(mut self, flags: &str) -> Self {
+        self.flags = flags.into();
+        self
+    }
+
+    /// Adds libraries or objects to link.
+    pub fn link(mut self, inputs: impl IntoIterator<Item: AsRef<Path>>) -> Self {
+        self.link.extend(inputs.into_iter().map(|input| input.as_ref().display().to_string()));
+        self
+    }
+
+    /// Compiles, and links unless `output` is an object. An internal error of the plugin fails.
+    pub fn run(&self, source: &Path, output: &Path) -> Result<Finished> {
+        checked(&mut self.command(source, output)?)
+    }
+
+    pub fn command(&self, source: &Path, output: &Path) -> Result<Command> {
+        let mut command = match paths::extension(source) {
+            "rs" => self.rustc(source),
+            _ => self.driver(source, output)?,
+        };
+        command.arg("-o").arg(output);
+        if let Optimizer::Plugin(options) = &self.optimizer {
+            command.env(OPTIONS_VARIABLE, options);
+        }
+        Ok(command)
+    }
+
+    fn rustc(&self, source: &Path) -> Command {
+        let mut command = Command::new("rustc");
+        command.arg(source).args(["--edition=2021", "-O"]).env("RUSTC_BOOTSTRAP", "1");
+        if self.flags.contains("-march=native") {
+            command.arg("-Ctarget-cpu=native");
+        }
+        if let Optimizer::Plugin(_) = self.optimizer {
+            command.arg(format!("-Zllvm-plugins={}", self.toolchain.plugin.display()));
+        }
+        command.args(self.link.iter().map(|input| format!("-Clink-arg={input}")));
+        command
+    }
+
+    fn driver(&self, source: &Path, output: &Path) -> Result<Command> {
+        let c_family = |llvm, gnu| {
+            let graphite = self.optimizer == Optimizer::Graphite;
+            let mut command = if graphite { Command::new(gnu) } else { self.toolchain.tool(llvm) };
+            command.arg("-I").arg(paths::root().join("tests/corpus"));
+            command
+        };
+        let mut command;
+        match paths::extension(source) {
+            "c" => command = c_family("clang", "gcc"),
+            "cpp" => {
+                command = c_family("clang++", "g++");
+                command.arg("-std=c++20");
+            }
+            "f" | "F" | "f90" | "F90" => {
+                command = self.toolchain.tool("flang");
+                // By default flang lets the back end fuse a*b+c wherever it meets one.
+                command.args(["-ffp-contract=off", "-J"]).arg(output.parent().unwrap_or(Path::new(".")));
+            }
+            _ => bail!("no compiler for {}", source.display()),
+        }
+        command.arg(source).args(self.flags.split_whitespace());
+        match &self.optimizer {
+            Optimizer::Plain => &mut command,
+            Optimizer::Plugin(_) => command.arg(format!("-fpass-plugin={}", self.toolchain.plugin.display())),
+            Optimizer::Upstream(options) => {
+                command.args(options.split_whitespace().flat_map(|o| ["-mllvm", o]))
+            }
+            Optimizer::Graphite => command.arg("-floop-nest-optimize"),
+        };
+        if paths::extension(output) == "o" {
+            command.arg("-c");
+        } else {
+            command.args(&self.link).args(["-lm", "-pthread"]);
+        }
+        Ok(command)
+    }
+}
+
+/// Runs a compiler that has to succeed with no internal error of the plugin.
+pub fn checked(compiler: &mut Command) -> Result<Finished> {
+    let finished = process::capture(compiler)?;
+    if let Some(line) = report::internal_error(&finished.stderr) {
+        bail!("{line}");
+    }
+    Ok(finished)
+}

@@ -1,0 +1,168 @@
+//! Looks for wrong code and compiler crashes with random programs.
+
+mod foreign;
+mod generate;
+mod idioms;
+mod memory;
+mod nests;
+mod program;
+mod render;
+mod setting;
+mod shrink;
+
+use std::path::PathBuf;
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::time::{Duration, Instant};
+use std::{fmt, fs};
+
+use anyhow::{Result, ensure};
+use clap::Parser;
+
+use crate::packages::{self, Package};
+use crate::toolchain::Toolchain;
+use crate::{parallel, paths};
+
+#[derive(Parser)]
+pub struct Args {
+    /// What to generate
+    #[arg(value_enum, default_value_t = Kind::Nests)]
+    kind: Kind,
+    /// The first program's seed; the others follow [default: random]
+    #[arg(long)]
+    seed: Option<u64>,
+    /// Stop after this many programs [default: 1000, unless --seconds is given]
+    #[arg(long)]
+    count: Option<u64>,
+    /// Start no program after this time
+    #[arg(long)]
+    seconds: Option<u64>,
+    /// Build with -polly-parallel, and run on 1, 2, 3 or 16 threads
+    #[arg(long)]
+    threads: bool,
+    /// More options for the plugin
+    #[arg(long, allow_hyphen_values = true)]
+    options: Option<String>,
+    /// Fail unless this share of the programs ran new loops
+    #[arg(long, value_name = "PERCENT", default_value_t = 0)]
+    min_transformed: u64,
+    /// Reduce at most this many failing nests
+    #[arg(long, value_name = "N", default_value_t = 3)]
+    shrink: usize,
+    /// Where to keep failures [default: target/fuzz]
+    #[arg(long, value_name = "DIR")]
+    output: Option<PathBuf>,
+    #[arg(skip)]
+    shrunk: AtomicUsize,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Kind {
+    /// Loop nests, compared with their plain build
+    Nests,
+    /// Programs from csmith, compared with their plain build
+    Csmith,
+    /// IR from llvm-stress, checked by LLVM's verifier
+    Stress,
+    /// The fuzzer itself: its nests must pass the sanitizer and agree at -O0, with no plugin
+    Generator,
+}
+
+impl Args {
+    fn folder(&self) -> Result<PathBuf> {
+        let folder =
+            std::path::absolute(self.output.clone().unwrap_or_else(|| paths::target().join("fuzz")))?;
+        fs::create_dir_all(&folder)?;
+        Ok(folder)
+    }
+
+    fn may_shrink(&self) -> bool {
+        self.shrunk.fetch_add(1, Ordering::Relaxed) < self.shrink
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Totals {
+    programs: u64,
+    transformed: u64,
+    /// Only compiled.
+    not_run: u64,
+    failed: u64,
+}
+
+pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
+    println!("{}", campaign(toolchain, args)?);
+    Ok(())
+}
+
+/// What the test suite runs. A slow machine gets through fewer of the same programs.
+pub fn seeded_minute(toolchain: &Toolchain) -> Result<String> {
+    let args = Args::parse_from(["fuzz", "--seed=0", "--seconds=60", "--min-transformed=50", "--shrink=1"]);
+    Ok(campaign(toolchain, &args)?.to_string())
+}
+
+fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
+    if args.kind == Kind::Csmith {
+        let headers = Package::with_file("libcsmith-dev", foreign::CSMITH_HEADERS);
+        packages::require([Package::with_file("csmith", "/usr/bin/csmith"), headers])?;
+    }
+    let work = tempfile::tempdir()?;
+    let harness = nests::Harness::new(toolchain, args, work.path())?;
+    let first = args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000));
+    let end =
+        first.saturating_add(args.count.unwrap_or(if args.seconds.is_some() { u64::MAX } else { 1000 }));
+    let batch = if matches!(args.kind, Kind::Nests | Kind::Generator) { nests::BATCH } else { 1 };
+    println!("Fuzzing from seed {first}");
+
+    let (start, broken) = (Instant::now(), AtomicBool::new(false));
+    let in_time = || args.seconds.is_none_or(|limit| start.elapsed().as_secs() < limit);
+    let batches = (first / batch..)
+        .map(|index| (index * batch).max(first)..((index + 1) * batch).min(end))
+        .take_while(|seeds| !seeds.is_empty() && in_time() && !broken.load(Ordering::Relaxed));
+    let progress = Mutex::new((Totals::default(), start));
+    let outcomes = parallel::map(toolchain.jobs, batches, |seeds| -> Result<()> {
+        let outcome = match args.kind {
+            Kind::Nests | Kind::Generator => harness.check(seeds),
+            Kind::Csmith => foreign::csmith(toolchain, args, seeds.start),
+            Kind::Stress => foreign::stress(toolchain, args, seeds.start),
+        };
+        let more = outcome.inspect_err(|_| broken.store(true, Ordering::Relaxed))?;
+        let (totals, reported) = &mut *progress.lock().expect("counting does not panic");
+        totals.add(more);
+        if reported.elapsed() > Duration::from_secs(20) {
+            println!("  {totals}");
+            *reported = Instant::now();
+        }
+        Ok(())
+    });
+    outcomes.into_iter().collect::<Result<()>>()?;
+
+    let (totals, _) = progress.into_inner().expect("counting does not panic");
+    ensure!(totals.programs > 0 && totals.failed == 0, "{totals}");
+    let enough = 100 * totals.transformed >= args.min_transformed * totals.programs;
+    ensure!(enough, "{totals}; {}% must run new loops", args.min_transformed);
+    Ok(totals)
+}
+
+impl Totals {
+    fn add(&mut self, more: Self) {
+        self.programs += more.programs;
+        self.transformed += more.transformed;
+        self.not_run += more.not_run;
+        self.failed += more.failed;
+    }
+}
+
+impl fmt::Display for Totals {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        let Self { programs, transformed, not_run, failed } = *self;
+        write!(formatter, "{programs} programs, {failed} failed")?;
+        if not_run < programs {
+            write!(formatter, ", {transformed} ran new loops ({}%)", 100 * transformed / programs)?;
+        }
+        if not_run > 0 {
+            write!(formatter, ", {not_run} only compiled")?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,52 @@
+//! Runs the cases in tests/lit.
+
+use std::fs;
+use std::process::Command;
+
+use anyhow::{Context, Result};
+use serde_json::Value;
+
+use super::python;
+use crate::paths;
+use crate::tally::Tally;
+use crate::toolchain::Toolchain;
+
+pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
+    toolchain.require(&[("llvm-N-tools", "FileCheck")])?;
+    toolchain.install_flang()?;
+    let bundled = toolchain.bin.join("lit");
+    let mut lit = Command::new(if bundled.exists() { bundled } else { python::tool("lit", "18.*")? });
+
+    let work = tempfile::tempdir()?;
+    let results = work.path().join("results.json");
+    let features = [("flang", toolchain.has_flang()), ("rustc", toolchain.has_rustc())];
+    let features: Vec<_> = features.iter().filter(|(_, present)| *present).map(|(name, _)| *name).collect();
+    lit.arg(paths::root().join("tests/lit"))
+        .args(["--verbose", "--succinct", "--no-progress-bar"])
+        .arg(format!("--workers={}", toolchain.jobs))
+        .arg(format!("--filter={filter}"))
+        .arg(format!("--output={}", results.display()))
+        .arg(format!("-Dplugin={}", toolchain.plugin.display()))
+        .arg(format!("-Dllvm_bin={}", toolchain.bin.display()))
+        .arg(format!("-Dllvm={}", toolchain.version))
+        .arg(format!("-Doutput={}", paths::target().join("lit").display()))
+        .arg(format!("-Dhosts={}", features.join(",")));
+    if !filter.is_empty() {
+        lit.arg("--allow-empty-runs");
+    }
+    let status = lit.status().context("cannot start lit")?;
+    if status.success() && !results.exists() {
+        return Ok(());
+    }
+
+    let results: Value = serde_json::from_slice(&fs::read(results).context("lit ran no test")?)?;
+    for test in results["tests"].as_array().context("lit's results list no tests")? {
+        let name = test["name"].as_str().unwrap_or_default();
+        match test["code"].as_str() {
+            Some("PASS") => tally.add(name, 1, 0),
+            Some("UNSUPPORTED" | "EXCLUDED") => {}
+            _ => tally.add(name, 0, 1),
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,58 @@
+//! The whole test suite.
+
+mod lint;
+mod lit;
+mod programs;
+mod python;
+mod unit;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use crate::fuzz;
+use crate::tally::Tally;
+use crate::toolchain::Toolchain;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Run only these steps
+    #[arg(long, value_name = "STEP", value_delimiter = ',')]
+    only: Vec<Step>,
+    /// In the steps lit and programs, take only the files whose path contains this
+    #[arg(long, value_name = "TEXT", default_value = "")]
+    filter: String,
+}
+
+#[derive(Clone, Copy, Debug, ValueEnum)]
+enum Step {
+    /// Formatters and linters
+    Lint,
+    /// Rust's tests
+    Unit,
+    /// The cases in tests/lit
+    Lit,
+    /// Whole programs, with and without the plugin
+    Programs,
+    /// A minute of random nests from a fixed seed
+    Fuzz,
+}
+
+pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
+    let tally = Tally::default();
+    let steps = if args.only.is_empty() { Step::value_variants() } else { &args.only };
+    for step in steps {
+        let name = format!("{step:?}").to_lowercase();
+        println!("\n== {name}");
+        let outcome = match step {
+            Step::Lint => lint::run(toolchain, &tally),
+            Step::Unit => unit::run(toolchain, &tally),
+            Step::Lit => lit::run(toolchain, &args.filter, &tally),
+            Step::Programs => programs::run(toolchain, &args.filter, &tally),
+            Step::Fuzz => fuzz::seeded_minute(toolchain).map(|summary| tally.record("fuzz", Ok(summary))),
+        };
+        if let Err(error) = outcome {
+            tally.record(&name, Err(error));
+        }
+    }
+    tally.finish()
+}

@@ -1,0 +1,145 @@
+//! Builds whole programs with and without the plugin, and compares their output at the small size.
+//!
+//! A refusal passes any comparison, so monitored builds also count where new loops ran. A comment
+//! `expect: new` in a program demands that some nest ran its new loops, and `expect: original` that
+//! some guard failed. Both apply to the configuration `UNPROFITABLE`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, bail, ensure};
+
+use crate::compile::{Build, Optimizer};
+use crate::report::{self, Nests};
+use crate::tally::Tally;
+use crate::toolchain::Toolchain;
+use crate::{parallel, paths, process};
+
+/// Each folder's configurations, with the number of its programs that must run new loops.
+const FOLDERS: &[(&str, &[(Configuration, usize)])] = &[
+    ("tests/corpus/textbook", &[(DEFAULT, 0), (UNPROFITABLE, 24), (EARLY, 20), (THREADS, 24)]),
+    ("tests/corpus/traps", &[(DEFAULT, 0), (UNPROFITABLE, 12), (EARLY, 4), (THREADS, 12)]),
+    ("tests/corpus/field", &[(DEFAULT, 0), (UNPROFITABLE, 16)]),
+    ("tests/corpus/reports", &[(DEFAULT, 0), (UNPROFITABLE, 3)]),
+    ("tests/programs", &[(DEFAULT, 0), (UNPROFITABLE, 8)]),
+    ("benchmarks/ordinary", &[(UNPROFITABLE, 6)]),
+    ("benchmarks/spellings", &[(UNPROFITABLE, 4)]),
+];
+
+#[derive(PartialEq)]
+struct Configuration {
+    name: &'static str,
+    options: &'static [&'static str],
+    /// The thread counts to run with. Empty for a build without threads.
+    threads: &'static [u32],
+}
+
+/// Not monitored, so that it tests exactly what users get.
+const DEFAULT: Configuration = Configuration { name: "default", options: &[], threads: &[] };
+const UNPROFITABLE: Configuration = Configuration {
+    name: "unprofitable",
+    options: &[report::MONITORING, report::UNPROFITABLE],
+    threads: &[],
+};
+const EARLY: Configuration = Configuration {
+    name: "early",
+    options: &[report::MONITORING, report::UNPROFITABLE, "-polly-position=early"],
+    threads: &[],
+};
+const THREADS: Configuration = Configuration {
+    name: "threads",
+    options: &[report::MONITORING, report::UNPROFITABLE, "-polly-parallel", "-polly-parallel-force"],
+    threads: &[1, 2, 3, 16],
+};
+
+pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
+    toolchain.install_flang()?;
+    for &(folder, configurations) in FOLDERS {
+        let all = paths::programs(folder)?;
+        let (sources, skipped): (Vec<_>, Vec<_>) = all
+            .iter()
+            .filter(|source| source.to_string_lossy().contains(filter))
+            .partition(|source| toolchain.can_compile(source));
+        for source in skipped {
+            println!("skip  {folder}/{}: no compiler with LLVM {}", paths::name(source), toolchain.version);
+        }
+        let transformed = parallel::map(toolchain.jobs, &sources, |source| {
+            let name = format!("{folder}/{}", paths::name(source));
+            check_program(toolchain, &name, source, configurations, tally).unwrap_or_else(|error| {
+                tally.record(&name, Err(error));
+                vec![false; configurations.len()]
+            })
+        });
+        for (index, (configuration, minimum)) in configurations.iter().enumerate() {
+            // Programs that were left out get the benefit of the doubt.
+            let minimum = minimum.saturating_sub(all.len() - sources.len());
+            if minimum > 0 {
+                let count = transformed.iter().filter(|ran| ran[index]).count();
+                let note =
+                    format!("new loops ran in {count} of {} programs, {minimum} required", sources.len());
+                let outcome = if count >= minimum { Ok(note) } else { Err(anyhow::anyhow!(note)) };
+                tally.record(&format!("{folder} [{}]", configuration.name), outcome);
+            }
+        }
+    }
+    Ok(())
+}
+
+/// Returns, for each configuration, whether new loops ran.
+fn check_program(
+    toolchain: &Toolchain,
+    name: &str,
+    source: &Path,
+    configurations: &[(Configuration, usize)],
+    tally: &Tally,
+) -> Result<Vec<bool>> {
+    let work = tempfile::tempdir()?;
+    let binary = work.path().join("program");
+    Build::new(toolchain, Optimizer::Plain).run(source, &binary)?;
+    let expected = process::capture(Command::new(&binary).arg("small"))?.stdout;
+    ensure!(!expected.is_empty(), "the plain build printed nothing");
+
+    let check = |(configuration, _): &(Configuration, usize)| {
+        let outcome = compare(toolchain, source, &binary, configuration, &expected);
+        let transformed = outcome.as_ref().is_ok_and(|nests| nests.new > 0);
+        let note = |nests: Nests| match nests {
+            Nests { new: 0, original: 0 } => String::new(),
+            Nests { new, original } => format!("nests: {new} new, {original} original"),
+        };
+        tally.record(&format!("{name} [{}]", configuration.name), outcome.map(note));
+        transformed
+    };
+    Ok(configurations.iter().map(check).collect())
+}
+
+fn compare(
+    toolchain: &Toolchain,
+    source: &Path,
+    binary: &Path,
+    configuration: &Configuration,
+    expected: &str,
+) -> Result<Nests> {
+    let threaded = !configuration.threads.is_empty();
+    Build::new(toolchain, Optimizer::Plugin(configuration.options.join(" ")))
+        .link(threaded.then_some("-lgomp"))
+        .run(source, binary)?;
+    let mut nests = Nests::default();
+    for threads in if threaded { configuration.threads } else { &[1] } {
+        let mut command = Command::new(binary);
+        command.arg("small").env("OMP_NUM_THREADS", threads.to_string()).env("OMP_WAIT_POLICY", "passive");
+        let run = process::attempt(&mut command, 120)?;
+        let on = if threaded { format!("on {threads} threads, ") } else { String::new() };
+        ensure!(run.status.success(), "{on}ended with {}\n{}", run.status, process::head(&run.stderr));
+        if let Some(difference) = report::difference(expected, &run.stdout) {
+            bail!("{on}{difference}");
+        }
+        nests = report::nests(&run.stderr);
+    }
+    if *configuration == UNPROFITABLE {
+        let text = fs::read_to_string(source)?;
+        ensure!(nests.new > 0 || !text.contains("expect: new"), "no nest ran its new loops");
+        ensure!(nests.original > 0 || !text.contains("expect: original"), "no guard failed");
+    }
+    Ok(nests)
+}
