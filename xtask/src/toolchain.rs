@@ -77,16 +77,18 @@ impl Toolchain {
         )
     }
 
-    /// Debian's flang is installed on demand for the default version. Others may lack one.
-    pub fn install_flang(&self) -> Result<()> {
-        if self.custom || self.version != DEFAULT_VERSION {
-            return Ok(());
-        }
-        self.require(&[("flang-N", "flang")])
+    /// Like `require`, for what only Debian's default version is sure to offer.
+    pub fn install_extras(&self, needs: &[(&str, &str)]) -> Result<()> {
+        if self.custom || self.version != DEFAULT_VERSION { Ok(()) } else { self.require(needs) }
     }
 
-    pub fn has_flang(&self) -> bool {
-        self.bin.join("flang").exists()
+    pub fn install_flang(&self) -> Result<()> {
+        self.install_extras(&[("flang-N", "flang")])
+    }
+
+    /// Takes a path relative to `bin`.
+    pub fn has(&self, file: &str) -> bool {
+        self.bin.join(file).exists()
     }
 
     /// rustc can load the plugin only if it has the same LLVM.
@@ -97,7 +99,7 @@ impl Toolchain {
 
     pub fn can_compile(&self, source: &Path) -> bool {
         match paths::extension(source) {
-            "f" | "f90" => self.has_flang(),
+            "f" | "f90" => self.has("flang"),
             "rs" => self.has_rustc(),
             _ => true,
         }

@@ -11,16 +11,23 @@ use crate::paths;
 use crate::tally::Tally;
 use crate::toolchain::Toolchain;
 
+/// What a case may name in `REQUIRES:`, with its Debian package and a file relative to LLVM's bin.
+const EXTRAS: [(&str, &str, &str); 3] = [
+    ("flang", "flang-N", "flang"),
+    ("lld", "lld-N", "ld.lld"),
+    ("libomp", "libomp-N-dev", "../lib/libomp.so"),
+];
+
 pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
     toolchain.require(&[("llvm-N-tools", "FileCheck")])?;
-    toolchain.install_flang()?;
+    toolchain.install_extras(&EXTRAS.map(|(_, package, file)| (package, file)))?;
     let bundled = toolchain.bin.join("lit");
     let mut lit = Command::new(if bundled.exists() { bundled } else { python::tool("lit", "18.*")? });
 
     let work = tempfile::tempdir()?;
     let results = work.path().join("results.json");
-    let features = [("flang", toolchain.has_flang()), ("rustc", toolchain.has_rustc())];
-    let features: Vec<_> = features.iter().filter(|(_, present)| *present).map(|(name, _)| *name).collect();
+    let present = EXTRAS.iter().filter(|(_, _, file)| toolchain.has(file)).map(|(feature, _, _)| *feature);
+    let features: Vec<_> = present.chain(toolchain.has_rustc().then_some("rustc")).collect();
     lit.arg(paths::root().join("tests/lit"))
         .args(["--verbose", "--succinct", "--no-progress-bar"])
         .arg(format!("--workers={}", toolchain.jobs))
