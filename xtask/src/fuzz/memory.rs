@@ -21,7 +21,7 @@ pub struct Allocation {
 
 /// One shape per array, or `None` if the program might have undefined behavior or is too large.
 pub fn shapes(program: &Program) -> Option<Vec<Shape>> {
-    let needs: Vec<_> = program.runs.iter().map(|run| needed_extents(program, run)).collect::<Option<_>>()?;
+    let needs = needed_extents(program)?;
     let shape = |(index, array): (usize, _)| {
         shape(program, array, needs.iter().map(|needs| &needs[index][..]).collect())
     };
@@ -94,26 +94,31 @@ fn range(affine: &Affine, run: &Run, counters: &[Range]) -> Range {
     })
 }
 
-/// For each array and dimension, one more than the greatest subscript.
-fn needed_extents(program: &Program, run: &Run) -> Option<Vec<Vec<i64>>> {
-    let needs = program.arrays.iter().map(|array| vec![0; array.rank]).collect();
-    let mut walk = Walk { signed: program.index.is_signed(), run, needs, swaps: Vec::new() };
-    walk.block(&program.body, &[])?;
-    // Any array that takes part in a swap may take the place of any other.
-    for _ in 0..walk.swaps.len() {
-        for &(a, b) in &walk.swaps {
-            walk.needs[a] = walk.needs[a].iter().zip(&walk.needs[b]).map(|(a, b)| *a.max(b)).collect();
-            walk.needs[b] = walk.needs[a].clone();
+/// For each run, array and dimension, one more than the greatest subscript.
+fn needed_extents(program: &Program) -> Option<Vec<Vec<Vec<i64>>>> {
+    let (mut all, mut swaps) = (Vec::new(), Vec::new());
+    for run in &program.runs {
+        let needs = program.arrays.iter().map(|array| vec![0; array.rank]).collect();
+        let mut walk = Walk { signed: program.index.is_signed(), run, needs, swaps: &mut swaps };
+        walk.block(&program.body, &[])?;
+        all.push(walk.needs);
+    }
+    // Swapped arrays need one declared shape, so even a run that skips the swap treats them alike.
+    // The repetition carries that along chains of swaps.
+    for needs in &mut all {
+        for &(a, b) in swaps.iter().cycle().take(swaps.len() * program.arrays.len()) {
+            needs[a] = needs[a].iter().zip(&needs[b]).map(|(a, b)| *a.max(b)).collect();
+            needs[b] = needs[a].clone();
         }
     }
-    Some(walk.needs)
+    Some(all)
 }
 
 struct Walk<'a> {
     signed: bool,
     run: &'a Run,
     needs: Vec<Vec<i64>>,
-    swaps: Vec<(usize, usize)>,
+    swaps: &'a mut Vec<(usize, usize)>,
 }
 
 impl Walk<'_> {
@@ -226,5 +231,26 @@ impl Walk<'_> {
 
     fn non_negative(&self, affine: &Affine, counters: &[Range]) -> Option<Range> {
         Some(range(affine, self.run, counters)).filter(|&(low, _)| low >= 0)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::super::generate;
+    use super::*;
+
+    #[test]
+    fn swapped_arrays_have_one_shape() {
+        let mut swaps = 0;
+        for program in (0..3000).map(generate::program) {
+            let shapes = shapes(&program).unwrap();
+            for statement in &program.body {
+                let Statement::Loop(Loop { body, .. }) = statement else { continue };
+                let Some(&Statement::Swap(a, b)) = body.last() else { continue };
+                assert_eq!(shapes[a].declared, shapes[b].declared);
+                swaps += 1;
+            }
+        }
+        assert!(swaps > 0);
     }
 }
