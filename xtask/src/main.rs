@@ -14,6 +14,7 @@ mod report;
 mod tally;
 mod test;
 mod toolchain;
+mod versions;
 
 use std::process::ExitCode;
 
@@ -38,6 +39,8 @@ enum Task {
     Demo,
     /// Run the linters and all tests
     Test(test::Args),
+    /// Run the tests on every supported LLVM version
+    Versions(versions::Args),
     /// Look for wrong code and crashes with random programs
     Fuzz(fuzz::Args),
     /// Time the plugin against plain builds, other optimizers and OpenBLAS
@@ -61,6 +64,7 @@ fn run(cli: &Cli) -> Result<()> {
     match &cli.task {
         Task::Demo => demo::run(&toolchain()?),
         Task::Test(args) => test::run(&toolchain()?, args),
+        Task::Versions(args) => versions::run(args, cli.toolchain.jobs),
         Task::Fuzz(args) => fuzz::run(&toolchain()?, args),
         Task::Bench(args) => bench::run(&toolchain()?, args),
         Task::Real(args) => real::run(&toolchain()?, args),

@@ -23,7 +23,7 @@ pub struct ToolchainArgs {
     llvm_bin: Option<PathBuf>,
     /// How many programs to build or check at once
     #[arg(long, short, global = true, value_name = "N", default_value_t = parallel::cores())]
-    jobs: usize,
+    pub jobs: usize,
 }
 
 const DEFAULT_VERSION: u32 = 22;
@@ -129,12 +129,16 @@ impl Toolchain {
 pub fn cargo(subcommand: &str) -> Command {
     let mut command = Command::new(env::var_os("CARGO").unwrap_or("cargo".into()));
     command.current_dir(paths::root()).arg(subcommand);
-    // `cargo run` describes xtask in these. Build scripts that watch them would run again.
+    hide_xtask_package(&mut command);
+    command
+}
+
+/// `cargo run` describes xtask in the environment. Build scripts that watch it would run again.
+pub fn hide_xtask_package(command: &mut Command) {
     let describes_xtask = |name: &str| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
     for (name, _) in env::vars_os().filter(|(name, _)| name.to_str().is_some_and(describes_xtask)) {
         command.env_remove(name);
     }
-    command
 }
 
 fn custom_bin(args: &ToolchainArgs) -> Result<Option<PathBuf>> {
@@ -149,7 +153,7 @@ fn custom_bin(args: &ToolchainArgs) -> Result<Option<PathBuf>> {
     bin.map(Some).with_context(|| format!("LLVM_DIR={} belongs to no LLVM installation", directory.display()))
 }
 
-fn installed_version(bin: &Path) -> Result<u32> {
+pub fn installed_version(bin: &Path) -> Result<u32> {
     let version = process::capture(Command::new(bin.join("llvm-config")).arg("--version"))?.stdout;
     version.split('.').next().and_then(|major| major.parse().ok()).context("llvm-config gave no version")
 }

@@ -9,9 +9,9 @@ mod unit;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use crate::fuzz;
 use crate::tally::Tally;
 use crate::toolchain::Toolchain;
+use crate::{fuzz, versions};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -35,6 +35,10 @@ enum Step {
     Programs,
     /// A minute of random nests from a fixed seed
     Fuzz,
+    /// The CMake build, its packages and their users
+    Cmake,
+    /// The steps lit and programs on LLVM 19
+    Llvm19,
 }
 
 pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
@@ -49,6 +53,10 @@ pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
             Step::Lit => lit::run(toolchain, &args.filter, &tally),
             Step::Programs => programs::run(toolchain, &args.filter, &tally),
             Step::Fuzz => fuzz::seeded_minute(toolchain).map(|summary| tally.record("fuzz", Ok(summary))),
+            Step::Cmake => versions::test_cmake(toolchain).map(|note| tally.record(&name, Ok(note))),
+            Step::Llvm19 => {
+                versions::test_llvm19(toolchain, &args.filter).map(|note| tally.record(&name, Ok(note)))
+            }
         };
         if let Err(error) = outcome {
             tally.record(&name, Err(error));
