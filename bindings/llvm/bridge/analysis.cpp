@@ -2,6 +2,7 @@
 #include "bridge.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/AliasAnalysis.h"
+#include "llvm/Analysis/CFG.h"
 #include "llvm/Analysis/Loads.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/TargetLibraryInfo.h"
@@ -47,6 +48,21 @@ void polly_rs_visit_blocks(Function *F, void *State, void (*Visit)(void *, const
                    header(L ? L->getParentLoop() : nullptr)};
     Visit(State, &Info);
   }
+}
+
+bool polly_rs_has_cycle(Function *F) {
+  SmallVector<std::pair<const BasicBlock *, const BasicBlock *>> Backedges;
+  FindFunctionBackedges(*F, Backedges);
+  return !Backedges.empty();
+}
+
+bool polly_rs_has_annotation(Function *F, Text Wanted) {
+  // An entry of llvm.global.annotations starts with the function and the text.
+  return any_of(F->users(), [&](User *U) {
+    StringRef Found;
+    return isa<ConstantStruct>(U) && U->getNumOperands() > 1 &&
+           getConstantStringInfo(U->getOperand(1), Found) && Found == Wanted.ref();
+  });
 }
 
 bool polly_rs_has_promotable_allocas(Function *F) {

@@ -210,6 +210,12 @@ impl Builder {
         self.call_variadic(name, result, arguments, None)
     }
 
+    /// Calls through a pointer a function that returns nothing.
+    pub fn call_pointer(&self, callee: Value, arguments: &[Value]) {
+        let parameters: Vec<_> = arguments.iter().map(|value| value.ty()).collect();
+        self.call_typed(function_type(self.void_type(), &parameters, false), callee, arguments);
+    }
+
     /// Calls `llvm.NAME`, overloaded on `types`.
     pub fn intrinsic(&self, name: &str, types: &[Type], arguments: &[Value]) -> Value {
         let name = format!("llvm.{name}");

@@ -101,6 +101,8 @@ unsafe extern "C" {
         state: Opaque,
         visit: unsafe extern "C" fn(Opaque, &RawBlockInfo),
     );
+    pub fn polly_rs_has_cycle(function: ValueRef) -> bool;
+    pub fn polly_rs_has_annotation(function: ValueRef, text: Text) -> bool;
     pub fn polly_rs_has_promotable_allocas(function: ValueRef) -> bool;
     pub fn polly_rs_visit_gep(
         function: ValueRef,

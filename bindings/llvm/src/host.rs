@@ -108,6 +108,16 @@ impl Function {
         ffi::collect(|state| unsafe { ffi::polly_rs_visit_blocks(self.0, state, visit) })
     }
 
+    /// Whether there is any loop. Cheaper than `analyze_blocks`.
+    pub fn has_cycle(self) -> bool {
+        unsafe { ffi::polly_rs_has_cycle(self.0) }
+    }
+
+    /// Whether the source has `__attribute__((annotate(TEXT)))` on the function.
+    pub fn has_annotation(self, text: &str) -> bool {
+        unsafe { ffi::polly_rs_has_annotation(self.0, Text::new(text)) }
+    }
+
     pub fn has_promotable_allocas(self) -> bool {
         unsafe { ffi::polly_rs_has_promotable_allocas(self.0) }
     }

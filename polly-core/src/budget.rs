@@ -1,0 +1,49 @@
+//! Limits on work. They count steps and not seconds, so a busy machine compiles the same code.
+
+use std::cell::Cell;
+
+use crate::options::{DEFAULT_COMPUTE_OUT, Options};
+use crate::verdict::{Refusal, Stop};
+
+/// Rows handled by elimination, and expression nodes visited, for one nest and for one function.
+pub const NEST_STEPS: u64 = 4_000_000;
+pub const FUNCTION_STEPS: u64 = 10_000_000;
+/// Operations of isl, for one nest.
+pub const ISL_OPERATIONS: u64 = 3_000_000;
+/// Instructions of a nest, and its depth.
+pub const NEST_INSTRUCTIONS: usize = 2500;
+pub const NEST_DEPTH: usize = 8;
+/// Instructions added for one nest, and to one function.
+pub const NEST_GROWTH: usize = 9000;
+pub const FUNCTION_GROWTH: usize = 16_000;
+
+thread_local! {
+    // Ambient, since every geometric question counts against it.
+    static STEPS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };
+}
+
+/// A limit, as `-polly-dependences-computeout` scales it.
+pub fn scaled(limit: u64, options: &Options) -> u64 {
+    if options.compute_out == 0 {
+        u64::MAX
+    } else {
+        (limit * options.compute_out / DEFAULT_COMPUTE_OUT).max(1)
+    }
+}
+
+/// Runs `work` with a number of steps, and says how many it used.
+pub fn with_steps<T>(steps: u64, work: impl FnOnce() -> T) -> (T, u64) {
+    STEPS_LEFT.set(steps);
+    let result = work();
+    (result, steps - STEPS_LEFT.replace(u64::MAX))
+}
+
+/// Returns whether any steps are left. Without them, questions get their cautious answers.
+pub fn spend(steps: u64) -> bool {
+    STEPS_LEFT.set(STEPS_LEFT.get().saturating_sub(steps));
+    STEPS_LEFT.get() > 0
+}
+
+pub fn check() -> Result<(), Stop> {
+    if spend(0) { Ok(()) } else { Err(Refusal::OverBudget("analysis steps").into()) }
+}

@@ -1,0 +1,118 @@
+//! Proves that a plan computes what the model does.
+//!
+//! It starts again from the accesses, uses isl for every question, and shares no code with
+//! dependence analysis or scheduling. Only it can make the `Verified` that code generation takes.
+//!
+//! - Each instance runs exactly once (`coverage`).
+//! - Any two instances that touch one cell, one of them writing, keep their order (`order`), so each
+//!   read and each value left behind sees its original writer.
+//! - Folded private arrays, packed copies and cells held in registers change none of that, and stay
+//!   within their bounds (`storage`).
+
+mod coverage;
+mod order;
+mod storage;
+
+use crate::math::{Aff, System, Var};
+use crate::model::{Access, Model};
+use crate::plan::{Leaf, Loop, Plan};
+
+/// A plan that has passed the checker.
+pub struct Verified(Plan);
+
+impl Verified {
+    pub fn plan(&self) -> &Plan {
+        &self.0
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum Fault {
+    #[error("{0}")]
+    Wrong(String),
+    #[error(transparent)]
+    Isl(#[from] isl::Error),
+}
+
+type Checked<T = ()> = Result<T, Fault>;
+
+pub fn verify(ctx: &isl::Ctx, model: &Model, plan: Plan) -> Checked<Verified> {
+    let checker = Checker { ctx, model, leaves: plan.root.leaves() };
+    checker.check_coverage(&plan.root)?;
+    checker.check_order()?;
+    checker.check_storage(&plan.root, &mut Vec::new())?;
+    Ok(Verified(plan))
+}
+
+struct Checker<'a> {
+    ctx: &'a isl::Ctx,
+    model: &'a Model,
+    leaves: Vec<Leaf<'a>>,
+}
+
+impl Checker<'_> {
+    fn is_empty(&self, system: &System) -> Checked<bool> {
+        Ok(crate::exact::is_empty(self.ctx, system)?)
+    }
+
+    fn require_empty(&self, system: &System, fault: impl FnOnce() -> String) -> Checked {
+        if self.is_empty(system)? { Ok(()) } else { Err(Fault::Wrong(fault())) }
+    }
+
+    /// A leaf's accesses, each with whether it writes.
+    fn accesses(&self, stmt: usize) -> Vec<(&Access, bool)> {
+        self.model.stmts[stmt]
+            .accesses(&self.model.exprs)
+            .into_iter()
+            .enumerate()
+            .map(|(position, access)| (access, position == 0))
+            .collect()
+    }
+
+    /// Pairs of instances of two leaves; the second has counters and levels of its own.
+    fn pairs(&self, first: &Leaf, second: &Leaf) -> System {
+        let (mut pairs, other) = (
+            first.piece.instances(self.model, first.loops()),
+            second.piece.instances(self.model, second.loops()),
+        );
+        pairs.inequalities.extend(
+            other.inequalities.iter().filter(|bound| !self.model.facts.contains(bound)).map(second_of),
+        );
+        pairs.equalities.extend(other.equalities.iter().map(second_of));
+        pairs
+    }
+}
+
+/// The form, over the second instance of a pair.
+fn second_of(form: &Aff) -> Aff {
+    form.at_sink()
+        .map(&|var| if let Var::Level(index) = var { Some(Var::Unknown(index).into()) } else { None })
+}
+
+/// How far the second instance is ahead of the first in a loop.
+fn lead(own: &Loop) -> Aff {
+    second_of(&own.level.into()) - own.level
+}
+
+/// Restricts pairs to those whose accesses share a byte. None if they plainly do not.
+fn touching(pairs: &System, first: &Access, second: &Access) -> Option<System> {
+    let mut pairs = (first.array == second.array).then(|| pairs.clone())?;
+    for position in 0..first.subscripts.len() {
+        let (Some(a), Some(b)) = (&first.subscripts[position], &second.subscripts[position]) else {
+            continue;
+        };
+        let widths =
+            if position + 1 == first.subscripts.len() { (first.width, second.width) } else { (1, 1) };
+        let overlaps = [a.clone() + (widths.0 - 1) - second_of(b), second_of(b) + (widths.1 - 1) - a];
+        if overlaps.iter().any(|overlap| overlap.as_constant().is_some_and(|bytes| bytes < 0)) {
+            return None;
+        }
+        pairs = if widths == (1, 1) { pairs.and_zero(overlaps[0].clone()) } else { pairs.and_all(&overlaps) };
+    }
+    Some(pairs)
+}
+
+/// The loops around both leaves.
+fn shared_loops<'a>(first: &Leaf<'a>, second: &Leaf<'a>) -> Vec<&'a Loop> {
+    first.loops().zip(second.loops()).take_while(|(a, b)| std::ptr::eq(*a, *b)).map(|pair| pair.0).collect()
+}

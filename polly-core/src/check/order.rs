@@ -1,0 +1,136 @@
+//! Conflicting instances keep their source order.
+
+use super::{Checked, Checker, Fault, lead, second_of, shared_loops, touching};
+use crate::math::System;
+use crate::model::{Access, Storage, Ty};
+use crate::plan::{Frame, Leaf, Step};
+
+impl Checker<'_> {
+    pub(super) fn check_order(&self) -> Checked {
+        let errno = self
+            .model
+            .arrays
+            .iter()
+            .position(|array| array.storage == Storage::Errno)
+            .map(|array| Access::scalar(crate::model::ArrayId(array as u32), Ty::Int(32)));
+        let effects = |stmt: usize| {
+            let sets_errno = self.model.stmts[stmt].has_op(&self.model.exprs, |op| op.errno().is_some());
+            let mut effects = self.accesses(stmt);
+            // A read of the cell that the statement writes conflicts with nothing that the write does not.
+            effects.retain(|(access, writes)| *writes || !access.same_cell(&self.model.stmts[stmt].target));
+            effects.extend(errno.as_ref().filter(|_| sets_errno).map(|errno| (errno, true)));
+            effects
+        };
+        let effects: Vec<_> = (0..self.model.stmts.len()).map(effects).collect();
+        for (source, early) in self.model.stmts.iter().enumerate() {
+            for (sink, late) in self.model.stmts.iter().enumerate() {
+                let pairs = effects[source].iter().flat_map(|a| effects[sink].iter().map(move |b| (a, b)));
+                for ((a, _), (b, _)) in pairs.filter(|(a, b)| (a.1 || b.1) && a.0.array == b.0.array) {
+                    let Some(mut level) = touching(&System::default(), a, b) else { continue };
+                    let commutes =
+                        source == sink && a.array == early.target.array && self.model.is_reduction(early);
+                    let mut in_source_order = Vec::new();
+                    for &counter in early.place.shared_loops(&late.place) {
+                        let gap = second_of(&counter.into()) - counter;
+                        if !level.equalities.iter().any(|known| *known == gap || *known == -gap.clone()) {
+                            in_source_order.push(level.clone().and(gap.clone() - 1));
+                            level = level.and_zero(gap);
+                        }
+                    }
+                    in_source_order.extend((source < sink).then_some(level));
+                    for conflicts in in_source_order {
+                        self.check_conflicts(source, sink, a, &conflicts, commutes)?;
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn check_conflicts(
+        &self,
+        source: usize,
+        sink: usize,
+        cell: &Access,
+        conflicts: &System,
+        commutes: bool,
+    ) -> Checked {
+        let late: Vec<_> = self.model.stmts[sink].place.domain.iter().map(second_of).collect();
+        if self.is_empty(&conflicts.clone().and_all(&self.model.stmts[source].place.domain).and_all(&late))? {
+            return Ok(());
+        }
+        let of = |stmt: usize| self.leaves.iter().enumerate().filter(move |entry| entry.1.piece.stmt == stmt);
+        for ((position, first), (other, second)) in
+            of(source).flat_map(|first| of(sink).map(move |second| (first, second)))
+        {
+            let mut pairs = self.pairs(first, second).and_all(&conflicts.inequalities);
+            pairs.equalities.extend(conflicts.equalities.iter().cloned());
+            if !self.is_kept(first, second, position.cmp(&other), pairs, cell, commutes)? {
+                let name = &self.model.array(cell.array).name;
+                return Err(Fault::Wrong(format!(
+                    "the dependence from Stmt{source} to Stmt{sink} through {name} is broken"
+                )));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether, in each of the pairs, the first instance runs before the second.
+    fn is_kept(
+        &self,
+        first: &Leaf,
+        second: &Leaf,
+        positions: std::cmp::Ordering,
+        mut pairs: System,
+        cell: &Access,
+        commutes: bool,
+    ) -> Checked<bool> {
+        let shared = shared_loops(first, second);
+        // A private array starts afresh each time that its declaration is entered.
+        let declared = first
+            .frames
+            .iter()
+            .position(|frame| matches!(frame, Frame::Declare(layout) if layout.array == cell.array));
+        let afresh = declared.map_or(0, |depth| {
+            first.frames[..depth].iter().filter(|frame| matches!(frame, Frame::Loop(_))).count()
+        });
+        if declared.is_some_and(|depth| {
+            second.frames.get(depth).is_none_or(|frame| !std::ptr::eq(*frame, first.frames[depth]))
+        }) {
+            return self.is_empty(&pairs);
+        }
+        for (depth, own) in shared.iter().enumerate() {
+            let (ahead, values) =
+                (lead(own), (first.piece.value_at(own.level), second.piece.value_at(own.level)));
+            let gap = second_of(values.1) - values.0;
+            if values.0 == values.1
+                && pairs.equalities.iter().any(|known| *known == gap || *known == -gap.clone())
+            {
+                pairs = pairs.and_zero(ahead);
+                continue;
+            }
+            // Different tiles start at least a tile apart.
+            let step = if let Step::Tile(size) = &own.step { size.clone() } else { 1.into() };
+            let at_once =
+                own.is_threaded || depth < afresh || (commutes && matches!(own.step, Step::Lanes { .. }));
+            let is_backward =
+                || self.is_empty(&pairs.clone().and(-ahead.clone() - &step)).map(|empty| !empty);
+            if ((at_once || !commutes) && is_backward()?)
+                || (at_once && !self.is_empty(&pairs.clone().and(ahead.clone() - &step))?)
+            {
+                return Ok(false);
+            }
+            pairs = match own.step.group() {
+                Some(size) if commutes => pairs.and(ahead.clone() + (size - 1)).and(-ahead + (size - 1)),
+                Some(size) => pairs.and(ahead.clone()).and(-ahead + (size - 1)),
+                None => pairs.and_zero(ahead),
+            };
+        }
+        if commutes || positions.is_lt() {
+            return Ok(true);
+        }
+        // In one statement, the rows of a group still run in order.
+        let rows = shared.iter().filter(|own| positions.is_eq() && matches!(own.step, Step::Rows(_)));
+        self.is_empty(&rows.fold(pairs, |pairs, own| pairs.and_zero(lead(own))))
+    }
+}

@@ -1,0 +1,291 @@
+//! The code before the new loops: parameters, and the tests that send control to the original.
+//!
+//! Its arithmetic cannot overflow: each number comes with a bound on its size, and a result that
+//! could exceed 62 bits is tested.
+
+use llvm_bridge::{Block, IntPredicate, Opcode, Value};
+use rustc_hash::FxHashMap;
+
+use super::ir::Ir;
+use crate::frontend::Links;
+use crate::math::{Poly, Term, Var};
+use crate::model::{Anchor, Expr, ExprId, Model, PARAM_BITS, ParamDef, Purpose, Span, Test, Ty};
+
+/// What a product is tested against.
+const PRODUCT_BITS: u32 = 54;
+
+/// A 64-bit integer whose magnitude is at most two to the power `bits`.
+#[derive(Clone, Copy)]
+struct Number {
+    value: Value,
+    bits: u32,
+}
+
+pub struct Guard<'a> {
+    pub ir: Ir,
+    pub(super) model: &'a Model,
+    links: &'a Links,
+    /// Where control goes when a test of each purpose fails.
+    failures: &'a dyn Fn(Purpose) -> Block,
+    params: FxHashMap<Var, Number>,
+    terms: FxHashMap<Term, Number>,
+    /// Conditions that have been computed but not yet branched on.
+    pending: Vec<Value>,
+    /// Stack slots to turn into values at the end.
+    pub slots: Vec<Value>,
+}
+
+impl<'a> Guard<'a> {
+    pub fn new(ir: Ir, model: &'a Model, links: &'a Links, failures: &'a dyn Fn(Purpose) -> Block) -> Self {
+        Self {
+            ir,
+            model,
+            links,
+            failures,
+            params: FxHashMap::default(),
+            terms: FxHashMap::default(),
+            pending: Vec::new(),
+            slots: Vec::new(),
+        }
+    }
+
+    pub fn failure(&self, purpose: Purpose) -> Block {
+        (self.failures)(purpose)
+    }
+
+    /// Emits the model's checks, and each threshold as soon as its parameters can be read.
+    pub fn emit_checks(&mut self, thresholds: &[Term]) {
+        let (mut thresholds, mut purpose) = (thresholds.to_vec(), Purpose::Size);
+        let mut checks = self.model.guard.iter();
+        loop {
+            let is_ready = |term: &mut Term| {
+                self.model.loads_behind(term.vars()).iter().all(|load| self.params.contains_key(load))
+            };
+            let ready: Vec<_> = thresholds.extract_if(.., is_ready).collect();
+            if !ready.is_empty() {
+                self.branch(purpose);
+                ready.iter().for_each(|threshold| self.require_non_negative(threshold));
+                self.branch(Purpose::Size);
+            }
+            let Some(check) = checks.next() else { break };
+            let reads_memory =
+                matches!(check.test, Test::Load(_) | Test::Uniform { .. } | Test::RowsApart(_));
+            if reads_memory || (self.failures)(check.purpose) != (self.failures)(purpose) {
+                self.branch(purpose);
+            }
+            purpose = check.purpose;
+            self.emit_test(&check.test, purpose);
+        }
+        assert!(thresholds.is_empty(), "a threshold needs a parameter that is never read");
+        self.branch(purpose);
+    }
+
+    fn emit_test(&mut self, test: &Test, purpose: Purpose) {
+        match test {
+            Test::NonNegative(term) => self.require_non_negative(term),
+            Test::Holds(condition) => {
+                let holds = self.evaluate(*condition);
+                self.require(self.ir.freeze(holds));
+            }
+            Test::Load(param) => self.load(*param),
+            Test::Apart(first, second) => {
+                let (first, second) = (self.interval(first), self.interval(second));
+                let before =
+                    |a: [Value; 2], b: [Value; 2]| self.ir.compare(IntPredicate::LLVMIntULE, a[1], b[0]);
+                self.require(self.ir.binary(Opcode::LLVMOr, before(first, second), before(second, first)));
+            }
+            Test::Uniform { rows, minus, value } => self.check_uniform(rows, *minus, value, purpose),
+            Test::RowsApart(spans) => self.check_rows_apart(spans, purpose),
+        }
+    }
+
+    pub fn require(&mut self, condition: Value) {
+        self.pending.push(condition);
+    }
+
+    pub fn require_non_negative(&mut self, term: &Term) {
+        let value = self.term(term);
+        self.require(self.ir.at_most(self.ir.int(0), value));
+    }
+
+    /// Goes on only if all that was required so far holds.
+    pub fn branch(&mut self, purpose: Purpose) {
+        let passes = self.ir.all(std::mem::take(&mut self.pending));
+        if passes.as_int() != Some(-1) {
+            let next = self.ir.new_block("polly.guard");
+            // Neither side may look cold, or LLVM would lay it out for size.
+            self.ir.weighted_branch(
+                passes,
+                (next, if purpose == Purpose::Size { 1 } else { 50 }),
+                ((self.failures)(purpose), 1),
+            );
+            self.ir.move_to(next);
+        }
+    }
+
+    pub(super) fn interval(&mut self, span: &Span) -> [Value; 2] {
+        let base = match &span.anchor {
+            Anchor::Pointer(base) => self.param(*base),
+            Anchor::Errno => self.ir.errno(),
+            Anchor::Rows(_) => unreachable!("rows are sorted, not compared"),
+        };
+        [&span.start, &span.end].map(|offset| {
+            let offset = self.term(offset);
+            self.ir.add(self.ir.address(base), offset)
+        })
+    }
+
+    fn load(&mut self, param: Var) {
+        let (ParamDef::Load { base, offset, align }, ty) =
+            (&self.model.params[param.index()].def, self.model.params[param.index()].ty)
+        else {
+            unreachable!("not a load")
+        };
+        let (base, offset) = (self.param(*base), self.term(&offset.into()));
+        self.branch(Purpose::NoWrap);
+        let value = self.ir.load(self.ir.ty(ty), self.ir.offset(base, offset), *align);
+        self.define(param, value);
+    }
+
+    /// A pointer, or an integer extended to 64 bits. It is frozen, so all its uses agree.
+    pub fn param(&mut self, param: Var) -> Value {
+        if !self.params.contains_key(&param) {
+            let value = match &self.model.params[param.index()].def {
+                ParamDef::Value(expr) => self.evaluate(*expr),
+                ParamDef::Formula(term) => self.term(term),
+                ParamDef::Distance(to, from) => {
+                    let (to, from) = (self.param(*to), self.param(*from));
+                    self.ir.sub(self.ir.address(to), self.ir.address(from))
+                }
+                ParamDef::Load { .. } => panic!("a parameter is used before it is safe to read"),
+            };
+            self.define(param, value);
+        }
+        self.params[&param].value
+    }
+
+    fn define(&mut self, param: Var, value: Value) {
+        let number = match self.model.params[param.index()].ty {
+            Ty::Pointer => Number { value, bits: 64 },
+            ty => self.confine(
+                Number {
+                    value: self.ir.resize(self.ir.freeze(value), self.ir.int_type(64)),
+                    bits: ty.bits() - 1,
+                },
+                PARAM_BITS,
+            ),
+        };
+        self.params.insert(param, number);
+    }
+
+    /// Requires the number to have at most this many bits.
+    fn confine(&mut self, number: Number, bits: u32) -> Number {
+        if number.bits > bits {
+            let shifted = self.ir.add(number.value, self.ir.int(1 << bits));
+            self.require(self.ir.compare(IntPredicate::LLVMIntULT, shifted, self.ir.int(2 << bits)));
+        }
+        Number { bits: number.bits.min(bits), ..number }
+    }
+
+    fn evaluate(&mut self, expr: ExprId) -> Value {
+        match &self.model.exprs[expr] {
+            Expr::Const(ty, bits) => self.ir.constant(*ty, *bits),
+            Expr::Input(_, input) => self.links.value(*input),
+            Expr::Index(Ty::Pointer, poly) => self.param(poly.as_var().expect("a base")),
+            Expr::Index(ty, poly) => {
+                let value = self.term(&poly.into());
+                self.ir.resize(value, self.ir.ty(*ty))
+            }
+            Expr::Apply { op, ty, args, .. } => {
+                let args: Vec<_> = args.iter().map(|&arg| self.evaluate(arg)).collect();
+                self.ir.operation(*op, *ty, &args, true)
+            }
+            Expr::Load(_) | Expr::NonZero(_) => unreachable!("not invariant"),
+        }
+    }
+
+    pub fn term(&mut self, term: &Term) -> Value {
+        self.number(term).value
+    }
+
+    fn number(&mut self, term: &Term) -> Number {
+        if let Some(&known) = self.terms.get(term) {
+            return known;
+        }
+        let number = match term {
+            Term::Poly(poly) => self.poly(poly),
+            Term::Sum(terms) => self.sum(terms),
+            Term::Product(first, second) => self.product(first, second),
+            Term::Quotient(dividend, divisor) => {
+                let (dividend, mut divisor) = (self.number(dividend), self.term(divisor));
+                if divisor.as_int().is_none_or(|divisor| divisor < 1) {
+                    divisor = self.ir.extreme("smax", [divisor, self.ir.int(1)]);
+                }
+                Number { value: self.ir.floor_divide(dividend.value, divisor), ..dividend }
+            }
+            Term::Min(terms) | Term::Max(terms) => {
+                let numbers: Vec<_> = terms.iter().map(|term| self.number(term)).collect();
+                let value = self.ir.extreme(
+                    if matches!(term, Term::Min(_)) { "smin" } else { "smax" },
+                    numbers.iter().map(|number| number.value),
+                );
+                Number { value, bits: numbers.iter().map(|number| number.bits).max().unwrap_or(0) }
+            }
+        };
+        self.terms.insert(term.clone(), number);
+        number
+    }
+
+    fn poly(&mut self, poly: &Poly) -> Number {
+        if let Some(constant) = poly.as_constant() {
+            return Number {
+                value: self.ir.int(constant),
+                bits: 64 - constant.unsigned_abs().leading_zeros(),
+            };
+        }
+        let terms: Vec<_> = poly.terms().collect();
+        match terms.as_slice() {
+            [(monomial, 1)] if monomial.len() == 1 => {
+                self.param(monomial[0]);
+                self.params[&monomial[0]]
+            }
+            [(monomial, 1)] => {
+                self.product(&Poly::term(monomial[1..].to_vec(), 1).into(), &monomial[0].into())
+            }
+            [(monomial, factor)] => self.product(&Poly::term(monomial.to_vec(), 1).into(), &(*factor).into()),
+            _ => self.sum(
+                &terms
+                    .into_iter()
+                    .rev()
+                    .map(|(monomial, factor)| Poly::term(monomial.clone(), factor).into())
+                    .collect::<Vec<_>>(),
+            ),
+        }
+    }
+
+    fn sum(&mut self, terms: &[Term]) -> Number {
+        let carries = terms.len().next_power_of_two().ilog2();
+        let mut sum = Number { value: self.ir.int(0), bits: 0 };
+        for term in terms {
+            let number = self.number(term);
+            let number = self.confine(number, 61 - carries);
+            sum = Number {
+                value: self.ir.add(sum.value, number.value),
+                bits: sum.bits.max(number.bits + carries),
+            };
+        }
+        sum
+    }
+
+    fn product(&mut self, first: &Term, second: &Term) -> Number {
+        let (first, second) = (self.number(first), self.number(second));
+        if first.bits + second.bits <= 62 {
+            let product =
+                Number { value: self.ir.mul(first.value, second.value), bits: first.bits + second.bits };
+            return if product.bits > 60 { self.confine(product, PRODUCT_BITS) } else { product };
+        }
+        let both = self.ir.intrinsic("smul.with.overflow", &[first.value.ty()], &[first.value, second.value]);
+        self.require(self.ir.not(self.ir.field(both, 1)));
+        self.confine(Number { value: self.ir.field(both, 0), bits: 63 }, PRODUCT_BITS)
+    }
+}

@@ -1,0 +1,81 @@
+//! Counts how each nest ran, and prints that when the program ends.
+
+use llvm_bridge::Value;
+
+use super::ir::Ir;
+use crate::model::Purpose;
+
+/// The counters, in the order in which they are printed.
+#[derive(Clone, Copy)]
+pub enum Counter {
+    New,
+    Original,
+    Nanoseconds,
+    Failed(Purpose),
+}
+
+pub struct Monitor {
+    counters: Value,
+    start: Value,
+}
+
+impl Monitor {
+    /// Starts the clock.
+    pub fn new(ir: &Ir, place: &str) -> Self {
+        let count = 3 + Purpose::ALL.len();
+        let counters = ir.global("polly_rs.counters", ir.int_type(64).array(count as u64));
+        let report = Ir(ir.define_function("polly_rs.report", ir.void_type(), &[]));
+        let read =
+            |index: usize| report.load(ir.int_type(64), report.offset(counters, ir.int(8 * index as i64)), 8);
+        let print = |format: &str, values: &[Value]| {
+            report.call_variadic(
+                "dprintf",
+                ir.int_type(32),
+                &[&[ir.int_type(32).int(2), report.string(format)], values].concat(),
+                Some(2),
+            );
+        };
+        print(
+            "polly-rs: %s: new=%lld original=%lld nanoseconds=%lld",
+            &[report.string(place), read(0), read(1), read(2)],
+        );
+        for purpose in Purpose::ALL {
+            let failures = read(3 + purpose as usize);
+            let after = report.begin_if(report.at_most(ir.int(1), failures));
+            print(&format!(" failed-{}=%lld", purpose.words().0), &[failures]);
+            report.rejoin(after);
+        }
+        print("\n", &[]);
+        report.ret(None);
+        ir.run_at_exit(report.function());
+        Self { counters, start: now(ir) }
+    }
+
+    pub fn count(&self, ir: &Ir, counter: Counter) {
+        self.add(ir, counter, ir.int(1));
+    }
+
+    pub fn stop_clock(&self, ir: &Ir) {
+        self.add(ir, Counter::Nanoseconds, ir.sub(now(ir), self.start));
+    }
+
+    fn add(&self, ir: &Ir, counter: Counter, amount: Value) {
+        let index = match counter {
+            Counter::New => 0,
+            Counter::Original => 1,
+            Counter::Nanoseconds => 2,
+            Counter::Failed(purpose) => 3 + purpose as i64,
+        };
+        ir.atomic_add(ir.offset(self.counters, ir.int(8 * index)), amount);
+    }
+}
+
+fn now(ir: &Ir) -> Value {
+    const CLOCK_MONOTONIC: i64 = 1;
+    let (word, time) = (ir.int_type(64), ir.slot(ir.int_type(64).array(2), 8));
+    ir.call("clock_gettime", ir.int_type(32), &[ir.int_type(32).int(CLOCK_MONOTONIC), time]);
+    ir.add(
+        ir.mul(ir.load(word, time, 8), ir.int(1_000_000_000)),
+        ir.load(word, ir.offset(time, ir.int(8)), 8),
+    )
+}

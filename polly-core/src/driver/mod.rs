@@ -1,0 +1,139 @@
+//! Runs the optimizer on a function: picks regions, plans each, and commits the result.
+
+mod panics;
+mod pipeline;
+mod report;
+mod selection;
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use llvm_bridge::{Function, Host, TargetInfo};
+pub use panics::install_panic_hook;
+use report::Reporter;
+use selection::Selector;
+
+use crate::codegen;
+use crate::frontend::cfg::Cfg;
+use crate::frontend::{Names, Source};
+use crate::options::Options;
+use crate::target::Target;
+use crate::verdict::Stop;
+
+/// What turns front-end output into loops with counters in registers.
+const EARLY_PASSES: &str = "sroa,early-cse,simplifycfg,loop(loop-rotate),instsimplify,simplifycfg";
+const LOOP_FORM: &str = "loop-simplify,lcssa";
+const EXCLUDING_ATTRIBUTES: [&str; 7] =
+    ["optnone", "optsize", "minsize", "strictfp", "naked", "presplitcoroutine", "null_pointer_is_valid"];
+
+/// Nests changed in this process, for `-polly-max-nests`.
+static CHANGED_NESTS: AtomicU64 = AtomicU64::new(0);
+
+/// The pass. One serves all the functions of a module.
+pub struct Optimizer {
+    options: Options,
+    reporter: Reporter,
+}
+
+impl Optimizer {
+    pub fn new(options: Options) -> Self {
+        Self { reporter: Reporter::new(options.print.report), options }
+    }
+
+    /// Returns whether the function changed.
+    pub fn run(&self, host: &Host) -> bool {
+        let outcome = panics::catch(|| Ok(self.is_selected(host.function()) && self.optimize(host)?));
+        outcome.unwrap_or_else(|stop| {
+            host.warn(&format!(
+                "polly-rs: {stop} (in {}, which stays as it was)",
+                host.function().as_value().name()
+            ));
+            false
+        })
+    }
+
+    fn is_selected(&self, function: Function) -> bool {
+        self.options.enabled
+            && !EXCLUDING_ATTRIBUTES.iter().any(|name| function.has_attribute(name))
+            && function.string_attribute("polly.skip.fn").is_none()
+            && self.options.selects_function(&function.as_value().name())
+    }
+
+    fn optimize(&self, host: &Host) -> Result<bool, Stop> {
+        let original = host.function();
+        if !original.has_cycle()
+            || original.has_annotation("polly.skip.fn")
+            || original.blocks().any(|block| block.has_address_taken())
+        {
+            return Ok(false);
+        }
+        let wants_verdicts = host.remarks_wanted() || self.options.print.report;
+        if !wants_verdicts && !selection::has_candidate(host, &Cfg::new(original), &self.options) {
+            return Ok(false);
+        }
+        let draft = host.draft();
+        let function = draft.function();
+        if function.has_promotable_allocas() {
+            draft.run_passes(EARLY_PASSES);
+        }
+        draft.run_passes(LOOP_FORM);
+        let (cfg, names, info) = (Cfg::new(function), Names::new(function), host.target_info());
+        let triple = original.target_triple();
+        let has_errno = triple.contains("linux") && !triple.contains("android");
+        let source = Source { host, function, cfg: &cfg, names: &names, has_errno };
+        let target = self.target(original, &info, has_errno);
+        let mut choices = Selector::new(&source, &target, &self.options).select();
+
+        let is_allowed =
+            || self.options.max_nests.is_none_or(|most| CHANGED_NESTS.fetch_add(1, Ordering::Relaxed) < most);
+        for choice in choices.iter_mut().filter(|choice| choice.outcome.is_ok() && !is_allowed()) {
+            choice.outcome = Err(Stop::NoGain("-polly-max-nests has been reached".to_owned()));
+        }
+        let mut has_new_effects = false;
+        for choice in choices.iter().rev() {
+            choice.annotate();
+            let Ok(change) = &choice.outcome else { continue };
+            codegen::emit(
+                function,
+                &change.site,
+                &change.program,
+                &change.links,
+                &self.options,
+                target.has_fma,
+            );
+            has_new_effects |= change.program.needs_heap()
+                || change.program.thread_threshold.is_some()
+                || self.options.monitoring;
+        }
+        let changed =
+            choices.iter().any(|choice| choice.outcome.is_ok() || !choice.parallel_latches.is_empty());
+        if changed {
+            function.verify().map_err(Stop::Bug)?;
+        }
+        choices.iter().for_each(|choice| self.reporter.report(host, choice));
+        if changed {
+            draft.commit();
+        }
+        if has_new_effects {
+            host.forget_effects();
+        }
+        Ok(changed)
+    }
+
+    fn target(&self, function: Function, info: &TargetInfo, has_errno: bool) -> Target {
+        Target {
+            pointer_bits: info.pointer_bits,
+            vector_bits: if function.has_attribute("noimplicitfloat") || info.vector_bits < 128 {
+                0
+            } else {
+                info.vector_bits
+            },
+            registers: info.vector_registers.into(),
+            has_fma: info.has_fma,
+            has_heap: info.has_heap && has_errno,
+            caches: Target::caches_of(
+                &function.string_attribute("target-cpu").unwrap_or_default(),
+                &self.options,
+            ),
+        }
+    }
+}

@@ -1,0 +1,293 @@
+//! Picks the regions of a function: each outermost nest if it can be modelled, else the nests inside
+//! it, and runs of neighbours where they fuse.
+
+use llvm_bridge::{Block, Host, Location};
+
+use super::panics;
+use super::pipeline::{Job, plan_region};
+use super::report::{describe, users_frame};
+use crate::budget;
+use crate::codegen::Site;
+use crate::frontend::cfg::{BlockId, Cfg};
+use crate::frontend::region::{DONE, Region, is_side_copy};
+use crate::frontend::{self, Links, Source};
+use crate::lower::Program;
+use crate::options::Options;
+use crate::target::Target;
+use crate::verdict::{Refusal, Stop};
+
+const MOST_FUSED_NESTS: usize = 8;
+
+pub struct Change {
+    pub site: Site,
+    pub program: Program,
+    pub links: Links,
+    pub notes: Vec<String>,
+}
+
+/// What becomes of a region.
+pub struct Choice {
+    pub outcome: Result<Change, Stop>,
+    /// Where each of its nests starts.
+    pub locations: Vec<Option<Location>>,
+    /// Where the instruction at fault is.
+    pub culprit: Option<Location>,
+    pub other_obstacles: Vec<(Refusal, Option<Location>)>,
+    pub parallel_latches: Vec<Block>,
+}
+
+impl Choice {
+    pub fn annotate(&self) {}
+}
+
+/// Whether a loop on its own could gain anything that LLVM's vectorizer does not give it.
+fn is_of_interest(cfg: &Cfg, header: BlockId, options: &Options) -> bool {
+    let own = &cfg.loops[&header];
+    let has_checks = || {
+        own.blocks
+            .iter()
+            .flat_map(|&id| &cfg.nodes[id].successors)
+            .any(|&to| cfg.nodes[to].is_doomed && !cfg.nodes[header].is_doomed)
+    };
+    own.height > 1
+        || options.process_unprofitable
+        || options.greedy_fusion
+        || options.annotate_parallel_loops
+        || options.export
+        || options.import
+        || has_checks()
+}
+
+/// A quick look, before the function is copied.
+pub fn has_candidate(host: &Host, cfg: &Cfg, options: &Options) -> bool {
+    let is_open =
+        |region: Region| !region.has_property(cfg, DONE) && region.obstacles(host, cfg, false).is_empty();
+    cfg.loops
+        .keys()
+        .any(|&header| is_of_interest(cfg, header, options) && is_open(Region::of_nest(cfg, header)))
+}
+
+pub struct Selector<'a> {
+    source: &'a Source<'a>,
+    cfg: &'a Cfg,
+    target: &'a Target,
+    options: &'a Options,
+    steps_left: u64,
+    growth_left: usize,
+}
+
+impl<'a> Selector<'a> {
+    pub fn new(source: &'a Source<'a>, target: &'a Target, options: &'a Options) -> Self {
+        let growth_left = budget::scaled(budget::FUNCTION_GROWTH as u64, options) as usize;
+        Self {
+            source,
+            cfg: source.cfg,
+            target,
+            options,
+            steps_left: budget::scaled(budget::FUNCTION_STEPS, options),
+            growth_left,
+        }
+    }
+
+    /// In the order in which they run.
+    pub fn select(mut self) -> Vec<Choice> {
+        let mut choices = self.among(&self.cfg.outermost);
+        choices.sort_by_key(|choice| choice.0);
+        choices.into_iter().map(|choice| choice.1).collect()
+    }
+
+    fn among(&mut self, siblings: &[BlockId]) -> Vec<(BlockId, Choice)> {
+        let cfg = self.cfg;
+        let is_open = |&&header: &&BlockId| {
+            !cfg.latches(header).any(|latch| latch.loop_property(DONE).is_some())
+                && !is_side_copy(cfg, header)
+        };
+        let mut choices: Vec<_> = siblings
+            .iter()
+            .filter(is_open)
+            .map(|&header| (header, self.choose(&Region::of_nest(cfg, header))))
+            .collect();
+        let mut index = 0;
+        while index < choices.len() {
+            if let Some((region, fused)) = self.fuse(choices[index].0, &choices) {
+                choices[index].1 = fused;
+                choices.retain(|choice| !region.nests[1..].contains(&choice.0));
+            }
+            index += 1;
+        }
+        for index in 0..choices.len() {
+            let Err(stop @ Stop::Refused(..)) =
+                choices[index].1.outcome.as_ref().map(|_| ()).map_err(Stop::clone)
+            else {
+                continue;
+            };
+            if !matches!(stop, Stop::Refused(Refusal::Pragma, _)) {
+                let inner = self.among(&cfg.loops[&choices[index].0].children);
+                // The loops inside matter to the author only if they fared better.
+                choices.extend(inner.into_iter().filter(|choice| {
+                    !matches!(choice.1.outcome, Err(Stop::Refused(..) | Stop::NoGain(_)))
+                        || !choice.1.parallel_latches.is_empty()
+                }));
+            }
+        }
+        choices
+    }
+
+    /// The longest run of nests from this one that is better off fused.
+    fn fuse(&mut self, first: BlockId, alone: &[(BlockId, Choice)]) -> Option<(Region, Choice)> {
+        let is_sweep = |header: &BlockId| {
+            let outcome = alone.iter().find(|choice| choice.0 == *header).map(|choice| &choice.1.outcome);
+            let is_plain = outcome.is_some_and(|outcome| {
+                outcome.as_ref().map_or_else(
+                    |stop| matches!(stop, Stop::NoGain(_)),
+                    |change| change.program.buffers.is_empty() || self.options.greedy_fusion,
+                )
+            });
+            is_plain && is_of_interest(self.cfg, *header, self.options)
+        };
+        let runs =
+            std::iter::successors(Some(Region::of_nest(self.cfg, first)), |region| region.extended(self.cfg));
+        let runs: Vec<_> = runs
+            .take(MOST_FUSED_NESTS)
+            .take_while(|region| region.nests.iter().all(is_sweep))
+            .skip(1)
+            .collect();
+        let is_automatic = self.options.reschedule
+            && !self.options.isl_scheduler
+            && !self.options.import
+            && !self.options.export;
+        let is_final = |choice: &Choice| matches!(choice.outcome, Ok(_) | Err(Stop::Bug(_)));
+        runs.into_iter()
+            .rev()
+            .filter(|_| is_automatic)
+            .map(|region| (self.choose(&region), region))
+            .find(|found| is_final(&found.0))
+            .map(|(choice, region)| (region, choice))
+    }
+
+    fn location(&self, header: BlockId) -> Option<Location> {
+        let own = self.cfg.latches(header).find_map(Block::loop_location);
+        own.or_else(|| {
+            self.cfg
+                .latches(header)
+                .map(Block::terminator)
+                .chain(self.cfg.instructions(&[header]))
+                .find_map(|instruction| instruction.location().filter(|at| at.line() > 0))
+        })
+        .map(users_frame)
+    }
+
+    fn choose(&mut self, region: &Region) -> Choice {
+        let locations: Vec<_> = region.nests.iter().map(|&header| self.location(header)).collect();
+        let mut obstacles = region
+            .obstacles(self.source.host, self.cfg, self.options.keep_going)
+            .into_iter()
+            .map(|(refusal, at)| (refusal, at.and_then(|at| at.location()).map(users_frame)));
+        let (outcome, culprit) = match obstacles.next() {
+            Some((refusal, at)) => (Err(refusal.into()), at),
+            None => self.attempt(region, locations[0]),
+        };
+        Choice {
+            outcome,
+            locations,
+            culprit,
+            other_obstacles: obstacles.collect(),
+            parallel_latches: Vec::new(),
+        }
+    }
+
+    /// Why the region is not worth a model.
+    fn dismiss(&self, region: &Region) -> Result<(), Stop> {
+        let (operations, loops) =
+            (self.cfg.instructions(&region.blocks).count() as u64, region.headers(self.cfg).count() as u64);
+        if self.target.pointer_bits != 64 {
+            return Err(
+                Refusal::Unsupported("a target whose pointers are not 64 bits wide".to_owned()).into()
+            );
+        }
+        if region.has_property(self.cfg, DONE) {
+            return Err(Stop::NoGain("its inner loops were optimized earlier".to_owned()));
+        }
+        if !is_of_interest(self.cfg, region.nests[0], self.options) {
+            return Err(Stop::NoGain(
+                "a single loop has no other order, and LLVM's vectorizer comes next".to_owned(),
+            ));
+        }
+        if operations < self.options.min_operations * loops {
+            return Err(Stop::NoGain(
+                "it has fewer operations than -polly-detect-profitability-min-per-loop-insts".to_owned(),
+            ));
+        }
+        Ok(())
+    }
+
+    fn attempt(
+        &mut self,
+        region: &Region,
+        location: Option<Location>,
+    ) -> (Result<Change, Stop>, Option<Location>) {
+        let name = self.source.host.function().as_value().name();
+        let ordinal = self.cfg.loops.keys().filter(|&&header| header <= region.nests[0]).count();
+        let place = location.map_or(format!("{name}#{ordinal}"), |at| format!("{} ({name})", describe(at)));
+        let mut links = Links::default();
+        let steps = self.steps_left.min(budget::scaled(budget::NEST_STEPS, self.options));
+        let (planned, spent) = budget::with_steps(steps, || {
+            panics::catch(|| {
+                self.dismiss(region)?;
+                let model;
+                (model, links) = frontend::lift(self.source, region);
+                let job = Job {
+                    target: self.target,
+                    options: self.options,
+                    place: &place,
+                    must_fuse: region.nests.len() > 1,
+                };
+                // Once the steps have run out, any other complaint is only a consequence.
+                model
+                    .and_then(|model| plan_region(&job, model))
+                    .or_else(|stop| budget::check().and(Err(stop)))
+            })
+        });
+        self.steps_left -= spent;
+        log::info!(
+            "{place}: {} after {spent} steps",
+            planned
+                .as_ref()
+                .map_or_else(Stop::to_string, |planned| format!("about {} instructions", planned.0.size()))
+        );
+        let culprit = if let Err(Stop::Refused(_, Some(at))) = &planned {
+            links.value(*at).location().map(users_frame)
+        } else {
+            None
+        };
+        let change = planned.and_then(|(program, notes)| {
+            let limit =
+                self.growth_left.min(budget::scaled(budget::NEST_GROWTH as u64, self.options) as usize);
+            if program.size() > limit {
+                return Err(Refusal::OverBudget("code growth").into());
+            }
+            self.growth_left -= program.size();
+            Ok(Change { site: self.site(region, location, place, name), program, links, notes })
+        });
+        (change, culprit)
+    }
+
+    fn site(
+        &self,
+        region: &Region,
+        location: Option<Location>,
+        place: String,
+        function_name: String,
+    ) -> Site {
+        let (first, last) = (region.nests[0], region.nests[region.nests.len() - 1]);
+        let edge = |(from, to): (BlockId, BlockId)| (self.cfg.nodes[from].block, self.cfg.nodes[to].block);
+        let (entry, exit) = (
+            self.cfg.entry_and_latch(first).expect("it was modelled").0,
+            self.cfg.main_exit(last).expect("it was modelled"),
+        );
+        let latches = region.headers(self.cfg).flat_map(|header| self.cfg.latches(header)).collect();
+        let location = location
+            .or_else(|| self.cfg.instructions(&region.blocks).find_map(|instruction| instruction.location()));
+        Site { entry: edge((entry, first)), exit: edge(exit), latches, location, place, function_name }
+    }
+}

@@ -1,0 +1,122 @@
+//! The least and greatest values of a polynomial over a domain, as formulas over parameters.
+
+use super::Lifter;
+use super::condition::Condition;
+use super::shape::{decompose, stride_candidates};
+use super::symbolic::Form;
+use crate::math::{Aff, Bound, Poly, Term, Var};
+use crate::model::Purpose;
+
+impl Lifter<'_> {
+    pub(super) fn greatest(&mut self, poly: &Poly, domain: &[Aff]) -> Option<Term> {
+        Some(-self.least(&-poly.clone(), domain)?)
+    }
+
+    /// At most the least value. Strides are assumed not to be negative.
+    pub(super) fn least(&mut self, poly: &Poly, domain: &[Aff]) -> Option<Term> {
+        if poly.any(|var| self.is_pointer(var)) || !crate::budget::spend(50) {
+            return None;
+        }
+        if poly.is_invariant() {
+            return Some(poly.into());
+        }
+        if let Some(var) = poly.vars().pop().filter(|var| var.is_dynamic()) {
+            let (scale, rest) = (poly.coefficient(var), poly.substitute(var, &Poly::default()));
+            let sign = scale.leading()?.1.signum();
+            let part = self.least_dynamic(var, sign, domain)?;
+            return Some(self.scaled(part, &(scale * sign))? + self.least(&rest, domain)?);
+        }
+        let invariant = poly.filter(|monomial, _| monomial.iter().all(|var| var.is_param()));
+        if let Some(form) = (poly.clone() - &invariant).as_aff() {
+            let Some(bounds) = self.model.system(domain).bounds(&form, Var::is_param) else {
+                return Some(0.into());
+            };
+            return Some(Term::from_lower(&self.strongest(bounds.lower))? + invariant);
+        }
+        let mut estimates = Vec::new();
+        for strides in stride_candidates(&[poly], 1, false) {
+            let Some(parts) = decompose(&(poly.clone() - &invariant), &strides) else { continue };
+            let mut sum = Some(Term::from(&invariant));
+            for (part, stride) in parts.iter().zip(&strides) {
+                sum = sum
+                    .zip(self.least(part, domain).and_then(|least| self.scaled(least, stride)))
+                    .map(|(sum, part)| sum + part);
+            }
+            estimates.extend(sum);
+        }
+        (!estimates.is_empty()).then(|| Term::max(estimates))
+    }
+
+    fn scaled(&mut self, term: Term, stride: &Poly) -> Option<Term> {
+        if self.is_refuted(&stride.into()) {
+            return None;
+        }
+        self.require(stride.into(), Purpose::Shape);
+        Some(term.times(stride))
+    }
+
+    /// Drops the lower bounds that another one always exceeds.
+    fn strongest(&self, bounds: Vec<Bound>) -> Vec<Bound> {
+        let facts = self.model.system(&[]);
+        let at_least = |a: &Bound, b: &Bound| {
+            a.divisor == b.divisor && facts.implies(&(a.numerator.clone() - &b.numerator))
+        };
+        let mut kept: Vec<Bound> = Vec::new();
+        for bound in bounds {
+            if !kept.iter().any(|old| at_least(old, &bound)) {
+                kept.retain(|old| !at_least(&bound, old));
+                kept.push(bound);
+            }
+        }
+        kept
+    }
+
+    /// The least value of `sign * var`.
+    fn least_dynamic(&mut self, var: Var, sign: i64, domain: &[Aff]) -> Option<Term> {
+        let signed = |poly: Poly| poly * sign;
+        Some(match (self.form(var)?.clone(), sign > 0) {
+            (Form::Min(first, second), true) | (Form::Max(first, second), false) => {
+                Term::min([self.least(&signed(first), domain)?, self.least(&signed(second), domain)?])
+            }
+            (Form::Min(first, second), false) | (Form::Max(first, second), true) => {
+                let known: Vec<_> = [first, second]
+                    .into_iter()
+                    .filter_map(|case| self.least(&signed(case), domain))
+                    .collect();
+                (!known.is_empty()).then(|| Term::max(known))?
+            }
+            (Form::Select(test, then, otherwise), _) => {
+                let mut arm = |truth, value| {
+                    let narrowed =
+                        [domain.to_vec(), self.constraints_without_needs(test, truth, domain).0].concat();
+                    self.least(&signed(value), &narrowed)
+                };
+                Term::min([arm(true, then)?, arm(false, otherwise)?])
+            }
+            (Form::Remainder(dividend, divisor), true) => {
+                let by_dividend = self.least(&dividend, domain).map(|least| Term::min([least, 0.into()]));
+                Term::max(by_dividend.into_iter().chain([(-divisor + 1).into()]))
+            }
+            (Form::Remainder(_, divisor), false) => (-divisor + 1).into(),
+            (Form::Quotient(dividend, divisor), _) => self.least(&signed(dividend), domain)?.over(divisor),
+            (Form::Within(low, _), true) => low.into(),
+            (Form::Within(_, high), false) => (-high).into(),
+            (Form::Unknown | Form::Row(_), _) => return None,
+        })
+    }
+
+    /// What a test implies, and whether that is all of it, as far as it takes no new assumption.
+    pub(super) fn constraints_without_needs(
+        &mut self,
+        test: llvm_bridge::Value,
+        truth: bool,
+        domain: &[Aff],
+    ) -> (Vec<Aff>, bool) {
+        let (mut needs, mut constraints) = (Vec::new(), Vec::new());
+        let condition: Condition = self.condition(test, truth, &mut needs);
+        let place = crate::model::Place { domain: domain.to_vec(), ..Default::default() };
+        let complete = self.try_needs(&needs, &place)
+            && self.convex_part(&condition, &self.model.system(domain), &mut constraints);
+        (constraints, complete)
+    }
+}

@@ -1,0 +1,175 @@
+//! Induction variables, and the iterations of a loop.
+
+use llvm_bridge::{Opcode, Value};
+
+use super::Lifter;
+use super::cfg::BlockId;
+use super::condition::Condition;
+use super::operations::scalar_type;
+use super::symbolic::Symbol;
+use crate::math::{Poly, Term, Var};
+use crate::model::ParamDef;
+
+/// The counter runs upward from `first`. Another iteration follows as long as all of `continues`
+/// are at least zero. That holds for the iterations themselves once the guard has made sure that it
+/// would have held before the first.
+#[derive(Clone, Debug)]
+pub struct Trip {
+    pub first: Poly,
+    pub continues: Vec<Poly>,
+    /// The counter's last value, where that is one polynomial.
+    pub last: Option<Poly>,
+    pub needs: Vec<Poly>,
+}
+
+impl Lifter<'_> {
+    pub(super) fn induction(&mut self, phi: Value, header: BlockId) -> Option<Symbol> {
+        let (start, next) = self.start_and_next(phi, header)?;
+        let start = self.symbol(start)?;
+        let step = match constant_step(phi, next) {
+            Some(step) => Symbol { exact: next.has_nsw(), ..Symbol::exactly(step) },
+            None => {
+                let (guess, next) = self.with_guess(phi, |lifter| lifter.symbol(next));
+                let next = next.filter(|next| {
+                    !next.needs.iter().any(|need| need.has(guess)) || next.poly.is_invariant()
+                })?;
+                if next.poly.is_invariant() {
+                    return self.reloaded(start, next, guess);
+                }
+                Symbol { poly: next.poly - guess, exact: false, needs: next.needs }
+            }
+        };
+        let counter = self.counters[&header];
+        if !step.poly.is_invariant()
+            || step.poly.any(|var| self.is_pointer(var))
+            || !step.needs.iter().all(Poly::is_invariant)
+        {
+            return None;
+        }
+        let first = self.first_iteration(header);
+        if self.model.loops[counter.index()].name.is_empty() {
+            self.model.loops[counter.index()].name = self.source.names.variable(phi).unwrap_or_default();
+        }
+        let poly = start.poly + step.poly * (Poly::from(counter) - first.poly);
+        Some(
+            Symbol { poly, exact: start.exact && step.exact, needs: start.needs }
+                .needing(step.needs)
+                .needing(first.needs),
+        )
+    }
+
+    fn start_and_next(&self, phi: Value, header: BlockId) -> Option<(Value, Value)> {
+        let (entry, latch) = self.cfg.entry_and_latch(header)?;
+        phi.incoming_from(self.cfg.nodes[entry].block).zip(phi.incoming_from(self.cfg.nodes[latch].block))
+    }
+
+    /// A size that is read again in each iteration: assumed to be what it was before the loop.
+    fn reloaded(&mut self, start: Symbol, next: Symbol, guess: Var) -> Option<Symbol> {
+        let is_load = |poly: &Poly| {
+            poly.as_var()
+                .is_some_and(|param| matches!(self.model.params[param.index()].def, ParamDef::Load { .. }))
+        };
+        let difference = start.poly.clone() - &next.poly;
+        if next.needs.iter().any(|need| need.has(guess))
+            || !start.poly.is_invariant()
+            || !(difference.is_zero() || is_load(&next.poly))
+        {
+            return None;
+        }
+        let difference = self.cancel_pointers(Symbol::exactly(difference))?.poly;
+        Some(start.needing(next.needs).needing([difference.clone(), -difference]))
+    }
+
+    /// Zero, unless the loop starts at a minimum or maximum: subscripts stay affine only if the
+    /// counter starts there too.
+    fn first_iteration(&mut self, header: BlockId) -> Symbol {
+        for phi in self.cfg.nodes[header].block.phis() {
+            let Some((start, next)) = self.start_and_next(phi, header) else { continue };
+            let Some(step) = constant_step(phi, next).filter(|step| step.abs() == 1) else { continue };
+            let is_extreme = |lifter: &Self, var| {
+                matches!(
+                    lifter.form(var),
+                    Some(super::symbolic::Form::Min(..) | super::symbolic::Form::Max(..))
+                )
+            };
+            if let Some(start) =
+                self.symbol(start).filter(|start| start.poly.any(|var| is_extreme(self, var)))
+            {
+                return Symbol {
+                    poly: start
+                        .poly
+                        .filter(|monomial, _| monomial.len() == 1 && is_extreme(self, monomial[0]))
+                        * step,
+                    ..start
+                };
+            }
+        }
+        Symbol::exactly(0)
+    }
+
+    pub(super) fn trip(&mut self, header: BlockId) -> Option<Trip> {
+        if let Some(known) = self.symbols.trips.get(&header) {
+            return known.clone();
+        }
+        // A loop whose count depends on its own count has none.
+        self.symbols.trips.insert(header, None);
+        let trip = self.count_iterations(header);
+        self.symbols.trips.insert(header, trip.clone());
+        trip
+    }
+
+    fn count_iterations(&mut self, header: BlockId) -> Option<Trip> {
+        let (exiting, exit) = self.cfg.main_exit(header)?;
+        let (counter, first) = (self.counters[&header], self.first_iteration(header));
+        let mut trip = Trip { first: first.poly, continues: Vec::new(), last: None, needs: first.needs };
+        let test = self.cfg.terminator(exiting).branch_condition()?;
+        let condition = self.condition(test, self.cfg.nodes[exiting].successors[0] != exit, &mut trip.needs);
+        self.add_limits(condition, counter, &mut trip)?;
+        if let [only] = trip.continues.as_slice() {
+            trip.last = (only.coefficient(counter) == Poly::from(-1) && !only.any(Var::is_dynamic))
+                .then(|| only.clone() + counter + 1);
+        }
+        (!trip.continues.is_empty()).then_some(trip)
+    }
+
+    fn add_limits(&mut self, condition: Condition, counter: Var, trip: &mut Trip) -> Option<()> {
+        match condition {
+            Condition::All(parts) => {
+                parts.into_iter().try_for_each(|part| self.add_limits(part, counter, trip))?
+            }
+            Condition::Outside { value, limit } => {
+                trip.needs.push(value.clone());
+                self.add_limits(Condition::AtLeastZero(value - limit), counter, trip)?;
+            }
+            Condition::NonZero(difference) => {
+                let step = difference.coefficient(counter).as_constant().filter(|&step| step != 0)?;
+                let remaining =
+                    self.divide_exactly(Symbol::exactly(difference * -step.signum()), step.abs())?;
+                trip.needs.extend(remaining.needs);
+                trip.continues.push(remaining.poly - 1);
+            }
+            Condition::AtLeastZero(room) => {
+                let step = -room.coefficient(counter);
+                let at_start = room.substitute(counter, &Poly::default());
+                match step.as_constant() {
+                    Some(..=0) => trip.needs.push(room),
+                    Some(1) => trip.continues.push(room),
+                    Some(_) if !at_start.is_invariant() => trip.continues.push(room),
+                    _ if !at_start.is_invariant() => return None,
+                    _ => {
+                        let count = self.model.name_formula(Term::from(at_start).over(&step));
+                        trip.needs.push(step - 1);
+                        trip.continues.push(Poly::from(&count) - counter);
+                    }
+                }
+            }
+            Condition::Any(_) | Condition::Opaque => return None,
+        }
+        Some(())
+    }
+}
+
+fn constant_step(phi: Value, next: Value) -> Option<i64> {
+    let is_increment = next.is(Opcode::LLVMAdd) && next.operand(0) == phi && scalar_type(phi.ty()).is_some();
+    is_increment.then(|| next.operand(1).as_int())?.filter(|step| step.unsigned_abs() < 1 << 30)
+}

@@ -1,0 +1,112 @@
+//! Loop bounds, by projecting each piece onto the loops around it.
+//!
+//! A loop covers the values of all its pieces, and perhaps more. That is safe, since each statement
+//! tests whatever part of its domain the loops do not guarantee.
+
+use super::{Code, For, Lowerer};
+use crate::math::{Aff, Bound, Bounds, Var, unique};
+use crate::plan::{Loop, Node, Step};
+use crate::verdict::{Refusal, Stop};
+
+/// Larger coefficients could overflow.
+const LARGEST_COEFFICIENT: i64 = 1 << 18;
+
+impl Lowerer {
+    pub(super) fn lower_loop(&mut self, own: &Loop, body: &Node) -> Result<Code, Stop> {
+        let shadows = self.shadows(own, body)?;
+        if shadows.is_empty() {
+            return Ok(Code::Sequence(Vec::new()));
+        }
+        let shared = hull(&shadows);
+        let (limits, conditions): (Vec<_>, Vec<_>) =
+            shared.into_iter().partition(|constraint| constraint.has(own.level));
+        let side = |sign: i64| {
+            let lists = shadows.iter().map(|shadow| {
+                shadow
+                    .iter()
+                    .filter(|bound| bound.coefficient(own.level) * sign > 0)
+                    .cloned()
+                    .collect::<Vec<_>>()
+            });
+            let lists = unique(lists);
+            let alike = |list: &Vec<Aff>| list.iter().map(Aff::terms).eq(lists[0].iter().map(Aff::terms));
+            let lists = if lists.iter().all(alike) { vec![hull(&lists)] } else { lists };
+            let bounds = lists
+                .iter()
+                .map(|list| Bounds::of(own.level, list))
+                .map(|bounds| [bounds.lower, bounds.upper].concat());
+            bounds.map(|list| Some(list).filter(|list| !list.is_empty())).collect::<Option<Vec<Vec<Bound>>>>()
+        };
+        let (lower, upper) = side(1).zip(side(-1)).ok_or(Refusal::UnknownTripCount)?;
+
+        let (mut own, is_anchored) = (own.clone(), own.anchor.is_some());
+        own.anchor = own.anchor.filter(|&anchor| lower != [[Bound { numerator: anchor.into(), divisor: 1 }]]);
+        let outside = self.known.clone();
+        self.known.inequalities.extend(conditions.iter().cloned());
+        // An anchored loop may start before its lower bounds.
+        self.known.inequalities.extend(
+            limits.into_iter().filter(|limit| own.anchor.is_none() || limit.coefficient(own.level) < 0),
+        );
+        self.known.inequalities.extend(own.anchor.map(|anchor| Aff::from(own.level) - anchor));
+        self.around.push(own.clone());
+        let code = self.node(body)?;
+        let has_single_tail = !is_anchored && matches!(own.step, Step::Lanes { .. }) && code.is_straight();
+        let body = if has_single_tail { self.with_single_tail(code) } else { self.versioned(code) };
+        self.around.pop();
+        self.known = outside;
+
+        let code = Code::For(Box::new(For { own, lower, upper, has_single_tail, body }));
+        Ok(if conditions.is_empty() { code } else { Code::If(conditions, Box::new(code)) })
+    }
+
+    /// For each piece that has any instances, constraints on this level and the ones around it.
+    fn shadows(&self, own: &Loop, body: &Node) -> Result<Vec<Vec<Aff>>, Stop> {
+        let mut systems = Vec::new();
+        for leaf in body.leaves() {
+            let solved = self.solve(leaf.piece, self.around.iter().chain([own]).chain(leaf.loops()))?;
+            let is_open = |member: Var| self.members().any(|open| open.0 == member);
+            let is_tile = matches!(own.step, Step::Tile(_));
+            // A tile loop runs over the values, whatever the tile's own start is.
+            let rename = |var: Var| match var {
+                Var::Member(_) if !is_open(var) => Some(Aff::default()),
+                _ => (is_tile && var == own.level).then(|| Var::Unknown(0).into()),
+            };
+            let mut constraints: Vec<_> =
+                solved.constraints.iter().map(|constraint| constraint.map(&rename)).collect();
+            if is_tile {
+                let gap = solved.translate(leaf.piece.value_at(own.level)).map(&rename) - own.level;
+                constraints.extend([gap.clone(), -gap]);
+            }
+            systems.push(constraints);
+        }
+        let is_outside = |var: Var| {
+            var.is_param() || var == own.level || self.around.iter().any(|outer| outer.level == var)
+        };
+        let project = |constraints: &Vec<Aff>| {
+            let mut shadow =
+                self.with_members(self.known.clone()).and_all(constraints).project(is_outside)?;
+            shadow.retain(|bound| {
+                bound.terms().iter().all(|term| term.1.abs() <= LARGEST_COEFFICIENT)
+                    && !self.known.inequalities.contains(bound)
+            });
+            // Conditions are judged first and on their own, so that no bound is dropped in their favour.
+            let (limits, conditions): (Vec<_>, Vec<_>) =
+                shadow.into_iter().partition(|bound| bound.has(own.level));
+            let limits = self.known.essential(&limits);
+            Some(unique(self.known.clone().and_all(&limits).essential(&conditions).into_iter().chain(limits)))
+        };
+        Ok(unique(unique(systems).iter().filter_map(project)))
+    }
+}
+
+/// The constraints that all the lists have, each with its weakest constant.
+fn hull(lists: &[Vec<Aff>]) -> Vec<Aff> {
+    let weakest = |constraint: &Aff| {
+        let constants = lists.iter().map(|list| {
+            list.iter().find(|other| other.terms() == constraint.terms()).map(|other| other.constant)
+        });
+        let constant = constants.collect::<Option<Vec<_>>>()?.into_iter().max()?;
+        Some(constraint.clone() + (constant - constraint.constant))
+    };
+    lists[0].iter().filter_map(weakest).collect()
+}

@@ -1,0 +1,207 @@
+//! Registers and scratch memory: folded private arrays, packed operands and held cells.
+
+use super::{Buffer, Code, Lowerer, Redirection};
+use crate::math::{Aff, Poly, Term, Var};
+use crate::model::{Access, ArrayId, Expr, ExprId, Place, Stmt, Storage, Ty};
+use crate::plan::{Frame, Hold, Layout, Loop, Node, Pack, Piece, Step};
+use crate::verdict::Stop;
+
+impl Lowerer {
+    fn new_buffer(&mut self, name: String, ty: Ty, cells: Term, padded: bool) -> Access {
+        let array = self.model.add_array(Storage::Scratch { padded }, name);
+        self.buffers.push(Buffer {
+            array,
+            bytes: cells.times(ty.bytes()),
+            is_per_thread: self.around.iter().any(|own| own.is_threaded),
+        });
+        Access::scalar(array, ty)
+    }
+
+    /// A register for each member of the open groups.
+    fn new_register(&mut self, name: String, ty: Ty) -> Access {
+        let array = self.model.add_array(Storage::Private, name);
+        if self.held_from.is_some() {
+            self.group_registers.push(array);
+        }
+        Access::scalar(array, ty)
+    }
+
+    fn type_of(&self, array: ArrayId) -> Ty {
+        self.model
+            .stmts
+            .iter()
+            .find(|stmt| stmt.target.array == array)
+            .expect("a private array is written")
+            .target
+            .ty
+    }
+
+    pub(super) fn declare(&mut self, layout: &Layout, body: &Node) -> Result<Code, Stop> {
+        let (name, ty) = (self.model.array(layout.array).name.clone(), self.type_of(layout.array));
+        if layout.dimensions.is_empty() {
+            let register = self.new_register(name, ty);
+            self.redirections.push(Redirection::Array(layout.array, register.clone()));
+            return Ok(Code::Declare(register, Box::new(self.node(body)?)));
+        }
+        let own = layout.dimensions.iter().map(|(position, origin, extent)| {
+            (Aff::from(Var::Unknown(*position as u32)) - origin, extent.clone())
+        });
+        let mut dimensions: Vec<_> =
+            own.chain(self.members().map(|(member, size)| (member.into(), size.into()))).collect();
+        // Rows that are a multiple of 512 bytes long would fall into the same few cache sets.
+        if let [_, .., (_, length)] = dimensions.as_mut_slice()
+            && length.as_constant().is_some_and(|cells| cells * ty.bytes() % 512 == 0)
+        {
+            length.constant += 64 / ty.bytes();
+        }
+        let (index, cells) = flatten(&dimensions);
+        let place = Access { offset: index * ty.bytes(), ..self.new_buffer(name, ty, cells, false) };
+        self.redirections.push(Redirection::Array(layout.array, place));
+        self.node(body)
+    }
+
+    /// A piece that runs a statement of our own, in the loops that are open around `body`.
+    fn extra_piece(
+        &mut self,
+        body: &Node,
+        uses: ExprId,
+        domain: &[Aff],
+        target: Access,
+        value: ExprId,
+    ) -> Piece {
+        let leaves = body.leaves();
+        let is_user = |stmt: &Stmt| {
+            self.model.exprs.reachable(&stmt.roots()).contains(&uses)
+                || self.model.exprs[uses].as_load().is_some_and(|cell| cell.same_cell(&stmt.target))
+        };
+        let user = leaves
+            .iter()
+            .find(|leaf| is_user(&self.model.stmts[leaf.piece.stmt]))
+            .expect("a copy has a user")
+            .piece;
+        let is_open_point = |level: Var| {
+            self.around.iter().any(|own| own.level == level && !matches!(own.step, Step::Tile(_)))
+        };
+        let bindings = user.bindings.iter().filter(|binding| is_open_point(binding.0)).cloned().collect();
+        let origin = self.model.stmts[user.stmt].origin;
+        self.model.stmts.push(Stmt {
+            place: Place { domain: domain.to_vec(), ..Place::default() },
+            target,
+            value,
+            origin,
+        });
+        Piece { stmt: self.model.stmts.len() - 1, splits: Vec::new(), bindings }
+    }
+
+    pub(super) fn hold(&mut self, holds: &[Hold], body: &Node) -> Result<Code, Stop> {
+        let (mut registers, mut loads, mut stores) = (Vec::new(), Vec::new(), Vec::new());
+        for hold in holds {
+            let register =
+                self.new_register(format!("{}_held", self.model.array(hold.cell.array).name), hold.cell.ty);
+            let (from_memory, from_register) =
+                (self.model.exprs.load(&hold.cell), self.model.exprs.load(&register));
+            loads.push(Node::Run(self.extra_piece(
+                body,
+                from_memory,
+                &hold.domain,
+                register.clone(),
+                from_memory,
+            )));
+            stores.extend(hold.is_written.then(|| {
+                Node::Run(self.extra_piece(body, from_memory, &hold.domain, hold.cell.clone(), from_register))
+            }));
+            registers.push(register);
+        }
+        let (before, after) = (self.body(&Node::Sequence(loads))?, self.body(&Node::Sequence(stores))?);
+        self.redirections.extend(
+            holds
+                .iter()
+                .zip(&registers)
+                .map(|(hold, register)| Redirection::Cell(hold.cell.clone(), register.clone())),
+        );
+        self.group_registers.extend(registers.iter().map(|register| register.array));
+        let outer = self.held_from.replace(self.around.len());
+        let code = Code::Sequence(vec![before, self.node(body)?, after]);
+        self.held_from = outer;
+        Ok(registers.into_iter().fold(code, |code, register| Code::Declare(register, Box::new(code))))
+    }
+
+    /// The copy holds one group after another; within a group, one step of the sums after another.
+    pub(super) fn pack(&mut self, pack: &Pack, body: &Node) -> Result<Code, Stop> {
+        let (ty, size) = (self.model.exprs[pack.value].ty(), pack.group.step.group().expect("a group"));
+        let along = pack
+            .along
+            .iter()
+            .map(|dimension| (dimension.index.clone() - &dimension.origin, dimension.extent.clone()));
+        let (step, steps) = flatten(&along.collect::<Vec<_>>());
+        let panel = pack.along.iter().fold(Poly::from(1), |cells, dimension| cells * &dimension.extent);
+        let index = Poly::from(&(Aff::from(pack.group.level) - &pack.across.origin)) * panel
+            + step * size
+            + pack.group.level.member();
+        let width = Term::from(&(pack.across.extent.clone() + (size - 1))).over(size).times(size);
+        let name = self
+            .model
+            .exprs
+            .loads(&[pack.value])
+            .first()
+            .map_or(String::new(), |read| self.model.array(read.array).name.clone());
+        let copy = Access {
+            offset: index * ty.bytes(),
+            ..self.new_buffer(format!("{name}_packed"), ty, steps.times(width), true)
+        };
+
+        let mut piece = self.extra_piece(body, pack.value, &pack.domain, copy.clone(), pack.value);
+        let mut loops: Vec<_> =
+            pack.along.iter().map(|dimension| (self.copy_loop(&dimension.index), &dimension.index)).collect();
+        let across = pack.across.index.vars().next().expect("a counter");
+        let is_contiguous = self.model.exprs.loads(&[pack.value]).iter().any(|read| {
+            read.offset.coefficient(across).as_constant().is_some_and(|step| step != 0 && step.abs() <= 32)
+        });
+        loops.insert(
+            if is_contiguous { loops.len() } else { 0 },
+            (Loop { is_threaded: false, ..pack.group.clone() }, &pack.across.index),
+        );
+        piece.bindings.extend(loops.iter().map(|(own, index)| (own.level, (*index).clone())));
+        let (outermost, _) = loops.remove(0);
+        let nest = loops.into_iter().rfold(Node::Run(piece), |node, (own, _)| node.within(Frame::Loop(own)));
+        let mut fill = self.lower_loop(&outermost, &nest)?;
+        let zero = self.model.exprs.add(Expr::Const(ty, 0));
+        pad(&mut fill, zero);
+        self.redirections.push(Redirection::Value(pack.value, copy));
+        Ok(Code::Sequence(vec![fill, self.node(body)?]))
+    }
+
+    fn copy_loop(&mut self, index: &Aff) -> Loop {
+        self.levels.push(index.display(&|var| self.model.name(var)));
+        Loop {
+            level: Var::Level(self.levels.len() as u32 - 1),
+            step: Step::Point,
+            anchor: None,
+            is_parallel: true,
+            is_threaded: false,
+        }
+    }
+}
+
+/// Makes a copy loop clear each partial group first, so that idle members compute on zeros and
+/// not on whatever the memory held, which could be slow.
+fn pad(code: &mut Code, zero: ExprId) {
+    match code {
+        Code::If(_, body) | Code::Either { general: body, .. } => pad(body, zero),
+        Code::For(own) => pad(&mut own.body, zero),
+        Code::Run(stmt) if !stmt.place.domain.is_empty() => {
+            *code = Code::Sequence(vec![
+                Code::Run(Stmt { place: Place::default(), value: zero, ..stmt.clone() }),
+                code.clone(),
+            ])
+        }
+        _ => {}
+    }
+}
+
+/// The row-major position for some indices and extents, and the number of cells.
+fn flatten(dimensions: &[(Aff, Aff)]) -> (Poly, Term) {
+    dimensions.iter().fold((Poly::default(), Term::from(1)), |(position, cells), (index, extent)| {
+        (position * extent + index, cells.times(extent))
+    })
+}

@@ -1,0 +1,237 @@
+//! From a checked plan to plain loops with explicit bounds, addresses and conditions.
+//!
+//! In the result, a level of a grouped loop is the group's first value, and its member variable
+//! counts from there.
+//!
+//! Invariant: nothing here sees LLVM.
+
+mod bounds;
+mod copies;
+mod print;
+mod versions;
+
+use crate::check::Verified;
+use crate::math::{Aff, Bound, System, Term, Var};
+use crate::model::{Access, ArrayId, Expr, ExprId, Model, Stmt};
+use crate::plan::{Frame, Loop, Node, Piece, Step};
+use crate::verdict::Stop;
+
+#[derive(Clone, Debug)]
+pub enum Code {
+    Sequence(Vec<Code>),
+    If(Vec<Aff>, Box<Code>),
+    For(Box<For>),
+    /// Gives each member of the open groups a register of its own.
+    Declare(Access, Box<Code>),
+    /// A statement, for each member for which its domain's constraints hold.
+    Run(Stmt),
+    /// Both do the same; the first may be used only where the constraints hold.
+    Either {
+        usual: Vec<Aff>,
+        fast: Box<Code>,
+        general: Box<Code>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct For {
+    pub own: Loop,
+    /// The least of the greatest of each list, and the other way round.
+    pub lower: Vec<Vec<Bound>>,
+    pub upper: Vec<Vec<Bound>>,
+    /// Whether the general version of the body takes one value at a time, and not a group.
+    pub has_single_tail: bool,
+    pub body: Code,
+}
+
+#[derive(Clone, Debug)]
+pub struct Buffer {
+    pub array: ArrayId,
+    pub bytes: Term,
+    pub is_per_thread: bool,
+}
+
+pub struct Program {
+    /// The plan's model, with the arrays and expressions that lowering added.
+    pub model: Model,
+    pub code: Code,
+    pub buffers: Vec<Buffer>,
+    pub levels: Vec<String>,
+    pub thresholds: Vec<Term>,
+    /// Set if any loop is threaded.
+    pub thread_threshold: Option<Term>,
+}
+
+pub fn lower(model: Model, verified: &Verified) -> Result<Program, Stop> {
+    let plan = verified.plan();
+    let known = model.system(&[]);
+    let mut lowerer = Lowerer {
+        model,
+        levels: plan.levels.clone(),
+        buffers: Vec::new(),
+        around: Vec::new(),
+        known,
+        redirections: Vec::new(),
+        held_from: None,
+        group_registers: Vec::new(),
+    };
+    let code = lowerer.body(&plan.root)?;
+    crate::budget::check()?;
+    let is_threaded = plan.root.leaves().iter().any(|leaf| leaf.loops().any(|own| own.is_threaded));
+    let Lowerer { model, buffers, levels, .. } = lowerer;
+    Ok(Program {
+        model,
+        code,
+        buffers,
+        levels,
+        thresholds: plan.thresholds.clone(),
+        thread_threshold: is_threaded.then(|| plan.thread_threshold.clone()),
+    })
+}
+
+/// What a frame does to the statements inside it.
+enum Redirection {
+    Value(ExprId, Access),
+    Cell(Access, Access),
+    /// The new access has an `Unknown` for each subscript of the old.
+    Array(ArrayId, Access),
+}
+
+struct Lowerer {
+    model: Model,
+    levels: Vec<String>,
+    buffers: Vec<Buffer>,
+    around: Vec<Loop>,
+    /// What the loops and conditions around the present point guarantee.
+    known: System,
+    redirections: Vec<Redirection>,
+    /// How many loops are outside the innermost `Hold`.
+    held_from: Option<usize>,
+    /// Registers that belong to one member each, and so may hold anything in idle members.
+    group_registers: Vec<ArrayId>,
+}
+
+/// A piece in terms of levels and members.
+struct Solved {
+    counters: Vec<(Var, Aff)>,
+    constraints: Vec<Aff>,
+}
+
+impl Solved {
+    fn value_of(&self, var: Var) -> Option<Aff> {
+        self.counters.iter().find(|entry| entry.0 == var).map(|entry| entry.1.clone())
+    }
+
+    fn translate(&self, form: &Aff) -> Aff {
+        form.map(&|var| self.value_of(var))
+    }
+}
+
+impl Lowerer {
+    /// Inverts a piece's bindings for these loops.
+    fn solve<'a>(&self, piece: &Piece, loops: impl IntoIterator<Item = &'a Loop>) -> Result<Solved, Stop> {
+        let mut solved = Solved {
+            counters: Vec::new(),
+            constraints: [self.model.stmts[piece.stmt].place.domain.as_slice(), &piece.splits].concat(),
+        };
+        for own in loops {
+            let Some((_, value)) = piece.bindings.iter().find(|binding| binding.0 == own.level) else {
+                continue;
+            };
+            if matches!(own.step, Step::Tile(_)) {
+                solved.constraints.extend(own.step.bind(System::default(), own.level, value).inequalities);
+                continue;
+            }
+            let member = if own.step.group().is_some() { own.level.member().into() } else { Aff::default() };
+            let gap = solved.translate(value) - own.level - member;
+            match gap.terms().iter().rfind(|term| term.0.is_counter() && term.1.abs() == 1) {
+                Some(&(counter, sign)) => {
+                    let solution = gap.without(counter) * -sign;
+                    solved
+                        .counters
+                        .iter_mut()
+                        .for_each(|entry| entry.1 = entry.1.substitute(counter, &solution));
+                    solved.counters.push((counter, solution));
+                }
+                None => solved.constraints.extend([gap.clone(), -gap]),
+            }
+        }
+        solved.constraints =
+            crate::math::unique(solved.constraints.iter().map(|constraint| solved.translate(constraint)));
+        if solved.constraints.iter().any(|constraint| constraint.vars().any(Var::is_counter)) {
+            return Err(Stop::Bug(format!("the loops around S{} do not determine its counters", piece.stmt)));
+        }
+        Ok(solved)
+    }
+
+    /// The node as the whole body of a loop or region, in two versions if that pays.
+    fn body(&mut self, node: &Node) -> Result<Code, Stop> {
+        let code = self.node(node)?;
+        Ok(self.versioned(code))
+    }
+
+    fn node(&mut self, node: &Node) -> Result<Code, Stop> {
+        crate::budget::check()?;
+        let redirections = self.redirections.len();
+        let code = match node {
+            Node::Run(piece) => self.run(piece),
+            Node::Sequence(children) => {
+                children.iter().map(|child| self.node(child)).collect::<Result<_, _>>().map(Code::Sequence)
+            }
+            Node::Within(Frame::Loop(own), body) => self.lower_loop(own, body),
+            Node::Within(Frame::Declare(layout), body) => self.declare(layout, body),
+            Node::Within(Frame::Pack(pack), body) => self.pack(pack, body),
+            Node::Within(Frame::Hold(holds), body) => self.hold(holds, body),
+        };
+        self.redirections.truncate(redirections);
+        code
+    }
+
+    fn run(&mut self, piece: &Piece) -> Result<Code, Stop> {
+        let solved = self.solve(piece, &self.around)?;
+        let mut stmt = self.model.stmts[piece.stmt].clone();
+        for redirection in self.redirections.iter().rev() {
+            match redirection {
+                Redirection::Value(value, copy) => stmt.rewrite(&mut self.model.exprs, |_, id, node| {
+                    if id == *value { Expr::Load(copy.clone()) } else { node }
+                }),
+                Redirection::Cell(cell, register) => stmt.map_accesses(&mut self.model.exprs, |access| {
+                    if access.same_cell(cell) { register.clone() } else { access }
+                }),
+                Redirection::Array(array, place) => stmt.map_accesses(&mut self.model.exprs, |access| {
+                    let subscript = |var| {
+                        if let Var::Unknown(position) = var {
+                            access.subscripts[position as usize].clone()
+                        } else {
+                            None
+                        }
+                    };
+                    if access.array == *array { place.map_address(&subscript) } else { access }
+                }),
+            }
+        }
+        stmt.map_vars(&mut self.model.exprs, &|var| solved.value_of(var));
+        let known = self.with_members(self.known.clone());
+        stmt.place.domain = known.essential(&solved.constraints);
+        let instances = known.and_all(&stmt.place.domain);
+        let is_settled = |id: &ExprId| matches!(&self.model.exprs[*id], Expr::NonZero(form) if instances.clone().and_zero(form.clone()).is_empty());
+        let is_never = |id: &ExprId| matches!(&self.model.exprs[*id], Expr::NonZero(form) if instances.implies(form) && instances.implies(&-form.clone()));
+        if instances.is_empty() || stmt.place.when.iter().any(is_never) {
+            return Ok(Code::Sequence(Vec::new()));
+        }
+        stmt.place.when.retain(|condition| !is_settled(condition));
+        self.run_idle_members(&mut stmt);
+        Ok(Code::Run(stmt))
+    }
+
+    /// The member variables of the open groups, each with its size.
+    fn members(&self) -> impl Iterator<Item = (Var, i64)> {
+        self.around.iter().filter_map(|own| Some((own.level.member(), own.step.group()?)))
+    }
+
+    fn with_members(&self, system: System) -> System {
+        self.members().fold(system, |system, (member, size)| {
+            system.and(member.into()).and(Aff::from(size - 1) - member)
+        })
+    }
+}

@@ -1,0 +1,88 @@
+//! The new loops as C, for people to read.
+
+use std::fmt::{self, Write};
+
+use super::{Code, Program};
+use crate::math::{Bound, Term, Var};
+use crate::plan::Step;
+
+impl fmt::Display for Program {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        let mut text = String::new();
+        self.write(&mut text, &self.code, 1)?;
+        for (index, name) in self.levels.iter().enumerate().rev() {
+            let level = Var::Level(index as u32);
+            text = replace_word(
+                &replace_word(&text, &level.to_string(), name),
+                &level.member().to_string(),
+                &format!("{name}_member"),
+            );
+        }
+        f.write_str(&text)
+    }
+}
+
+fn replace_word(text: &str, word: &str, new: &str) -> String {
+    regex_lite::Regex::new(&format!(r"\b{word}\b"))
+        .expect("a plain word")
+        .replace_all(text, regex_lite::NoExpand(new))
+        .into_owned()
+}
+
+impl Program {
+    fn write(&self, out: &mut String, code: &Code, depth: usize) -> fmt::Result {
+        let (model, indent) = (&self.model, "  ".repeat(depth));
+        let mut block = |head: String, body: &Code| {
+            writeln!(out, "{indent}{head}")?;
+            self.write(out, body, depth + 1)?;
+            writeln!(out, "{indent}}}")
+        };
+        match code {
+            Code::Sequence(parts) => parts.iter().try_for_each(|part| self.write(out, part, depth)),
+            Code::Declare(_, body) => self.write(out, body, depth),
+            Code::If(conditions, body) => {
+                block(format!("if ({}) {{", model.show_constraints(conditions)), body)
+            }
+            Code::Run(stmt) if stmt.place.domain.is_empty() => {
+                writeln!(out, "{indent}{}", model.show_stmt(stmt))
+            }
+            Code::Run(stmt) => writeln!(
+                out,
+                "{indent}if ({}) {}",
+                model.show_constraints(&stmt.place.domain),
+                model.show_stmt(stmt)
+            ),
+            Code::Either { usual, fast, general } => {
+                block(format!("if ({}) {{", model.show_constraints(usual)), fast)?;
+                block("else {".to_owned(), general)
+            }
+            Code::For(code) => {
+                let (own, level) = (&code.own, code.own.level);
+                let side = |lists: &[Vec<Bound>], each: fn(&[Bound]) -> Option<Term>| {
+                    lists.iter().filter_map(|list| each(list)).collect::<Vec<_>>()
+                };
+                let (first, last) = (
+                    Term::min(side(&code.lower, Term::from_lower)),
+                    Term::max(side(&code.upper, Term::from_upper)),
+                );
+                let (step, mut remark) = match &own.step {
+                    Step::Point => ("++".to_owned(), String::new()),
+                    Step::Tile(size) => (format!(" += {}", model.show_poly(&size.into())), String::new()),
+                    Step::Rows(rows) => (format!(" += {rows}"), format!(" // {rows} rows together")),
+                    Step::Lanes { lanes, vectors } => {
+                        (format!(" += {}", lanes * vectors), format!(" // {vectors} x {lanes} lanes"))
+                    }
+                };
+                remark += if own.is_threaded { " // threads" } else { "" };
+                block(
+                    format!(
+                        "for ({level} = {}; {level} <= {}; {level}{step}) {{{remark}",
+                        model.show_term(&first),
+                        model.show_term(&last)
+                    ),
+                    &code.body,
+                )
+            }
+        }
+    }
+}

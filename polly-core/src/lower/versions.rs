@@ -1,0 +1,161 @@
+//! Separates the usual case from the edges, so that hot code has no conditions.
+
+use super::{Code, Lowerer};
+use crate::math::{Aff, System, Var};
+use crate::model::{Expr, Op, Stmt, Storage};
+
+impl Code {
+    /// Whether it has no loops.
+    pub fn is_straight(&self) -> bool {
+        match self {
+            Code::Run(_) => true,
+            Code::Sequence(parts) => parts.iter().all(Code::is_straight),
+            Code::Declare(_, body) | Code::If(_, body) => body.is_straight(),
+            Code::Either { fast, .. } => fast.is_straight(),
+            Code::For(_) => false,
+        }
+    }
+
+    fn for_each_run(&mut self, visit: &mut impl FnMut(&mut Stmt)) {
+        match self {
+            Code::Run(stmt) => visit(stmt),
+            Code::Sequence(parts) => parts.iter_mut().for_each(|part| part.for_each_run(visit)),
+            Code::Declare(_, body) => body.for_each_run(visit),
+            Code::If(..) | Code::For(_) | Code::Either { .. } => {}
+        }
+    }
+}
+
+impl Lowerer {
+    /// The constraint that says that another holds for all members.
+    fn for_all_members(&self, constraint: &Aff) -> Aff {
+        let worst = |var: Var| {
+            self.members()
+                .find(|member| member.0 == var)
+                .map(|(_, size)| Aff::from(if constraint.coefficient(var) < 0 { size - 1 } else { 0 }))
+        };
+        constraint.map(&worst)
+    }
+
+    /// Gives code without loops a version for when all its members run and no subscript is at a border.
+    pub(super) fn versioned(&mut self, code: Code) -> Code {
+        match code {
+            _ if code.is_straight() => match self.fast_version(&code) {
+                Some((usual, fast)) => Code::Either { usual, fast: Box::new(fast), general: Box::new(code) },
+                None => code,
+            },
+            Code::Sequence(parts) => Code::Sequence(
+                parts
+                    .into_iter()
+                    .map(|part| if part.is_straight() { self.versioned(part) } else { part })
+                    .collect(),
+            ),
+            other => other,
+        }
+    }
+
+    /// For a loop in lanes: what is not usual is done one value at a time.
+    pub(super) fn with_single_tail(&mut self, code: Code) -> Code {
+        let member = self.around.last().expect("the loop").level.member();
+        let (usual, fast) =
+            self.fast_version(&code).unwrap_or((vec![(-1).into()], Code::Sequence(Vec::new())));
+        let mut general = code;
+        general.for_each_run(&mut |stmt| {
+            stmt.map_vars(&mut self.model.exprs, &|var| (var == member).then(Aff::default));
+            stmt.place.domain.retain(|constraint| !self.known.implies(constraint));
+        });
+        Code::Either { usual, fast: Box::new(fast), general: Box::new(general) }
+    }
+
+    fn fast_version(&mut self, code: &Code) -> Option<(Vec<Aff>, Code)> {
+        let innermost = self.around.last().map(|own| own.level);
+        let (mut usual, mut fast) = (Vec::new(), code.clone());
+        // A case that lasts only an iteration or two is not the usual one.
+        let lasts = |usual: &[Aff]| {
+            let later: Vec<_> = usual
+                .iter()
+                .chain(&self.known.inequalities)
+                .filter_map(|bound| Some(bound.substitute(innermost?, &(Aff::from(innermost?) + 1))))
+                .collect();
+            let is_loop_body = self.around.last().is_some_and(|own| own.step.group().is_none());
+            !self.known.clone().and_all(usual).and_all(later.iter().filter(|_| is_loop_body)).is_empty()
+        };
+        let mut interiors = Vec::new();
+        fast.for_each_run(&mut |stmt| {
+            let moves = |bound: &&Aff| bound.vars().any(|var| var.is_member() || Some(var) == innermost);
+            let mut wanted: Vec<_> =
+                stmt.place.domain.iter().filter(moves).map(|bound| self.for_all_members(bound)).collect();
+            wanted.extend(usual.iter().cloned());
+            if lasts(&wanted) {
+                usual = wanted;
+                stmt.place.domain.retain(|bound| !moves(&bound));
+            }
+            for dynamic in stmt.accesses(&self.model.exprs).into_iter().flat_map(|access| &access.dynamics) {
+                let Some((_, constraints)) =
+                    dynamic.interior.as_ref().filter(|interior| interior.1.iter().any(|bound| moves(&bound)))
+                else {
+                    continue;
+                };
+                let wanted: Vec<_> = constraints
+                    .iter()
+                    .map(|bound| self.for_all_members(bound))
+                    .chain(usual.iter().cloned())
+                    .collect();
+                if !interiors.contains(&dynamic.var) && lasts(&wanted) {
+                    usual = wanted;
+                    interiors.push(dynamic.var);
+                }
+            }
+        });
+        let usual = self.known.essential(&usual);
+        if usual.is_empty() && interiors.is_empty() {
+            return None;
+        }
+        fast.for_each_run(&mut |stmt| {
+            stmt.map_accesses(&mut self.model.exprs, |mut access| {
+                let (inside, kept) = std::mem::take(&mut access.dynamics)
+                    .into_iter()
+                    .partition(|dynamic| interiors.contains(&dynamic.var));
+                access.dynamics = inside;
+                crate::model::Access { dynamics: kept, ..access.interior().0 }
+            })
+        });
+        Some((usual, fast))
+    }
+
+    /// Lets the idle members of a group run along, where they touch only their own registers and
+    /// padded copies. Then full and partial tiles share one inner loop.
+    pub(super) fn run_idle_members(&mut self, stmt: &mut Stmt) {
+        let Some(depth) = self.held_from.filter(|_| self.group_registers.contains(&stmt.target.array)) else {
+            return;
+        };
+        if !stmt.place.when.is_empty() || stmt.has_op(&self.model.exprs, Op::is_expensive) {
+            return;
+        }
+        let is_inner = |var: Var| self.around[depth..].iter().any(|own| own.level == var);
+        for (member, size) in self.members().collect::<Vec<_>>().into_iter().rev() {
+            let is_safe = |id| match &self.model.exprs[id] {
+                Expr::Load(read) => {
+                    read.dynamics.is_empty()
+                        && (!read.has(member)
+                            || self.model.array(read.array).storage == Storage::Scratch { padded: true })
+                }
+                _ => true,
+            };
+            let is_simple = |bound: &Aff| {
+                !bound.has(member) || (bound.coefficient(member).abs() == 1 && !bound.vars().any(is_inner))
+            };
+            if stmt.place.domain.iter().all(is_simple)
+                && self.model.exprs.reachable(&stmt.roots()).into_iter().all(is_safe)
+            {
+                let some_member = System::of(&stmt.place.domain)
+                    .and(member.into())
+                    .and(Aff::from(size - 1) - member)
+                    .project(|var| var != member);
+                stmt.place.domain = self
+                    .with_members(self.known.clone())
+                    .essential(&some_member.unwrap_or_else(|| vec![(-1).into()]));
+            }
+        }
+    }
+}

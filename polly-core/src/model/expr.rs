@@ -1,0 +1,373 @@
+//! Expressions: a shared DAG of operations over loads, constants and counters.
+
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::ArrayId;
+use crate::budget;
+use crate::math::{Aff, Poly, Var};
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Ty {
+    Int(u32),
+    Float,
+    Double,
+    Pointer,
+}
+
+impl Ty {
+    pub const BOOL: Ty = Ty::Int(1);
+    pub const INDEX: Ty = Ty::Int(64);
+
+    pub fn bits(self) -> u32 {
+        match self {
+            Ty::Int(bits) => bits,
+            Ty::Float => 32,
+            Ty::Double | Ty::Pointer => 64,
+        }
+    }
+
+    pub fn bytes(self) -> i64 {
+        self.bits().div_ceil(8).next_power_of_two().into()
+    }
+
+    pub fn is_float(self) -> bool {
+        matches!(self, Ty::Float | Ty::Double)
+    }
+}
+
+/// What a library call can leave in `errno`.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub enum Errno {
+    Domain,
+    Range,
+    Either,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub enum Op {
+    Add,
+    Sub,
+    Mul,
+    SDiv,
+    UDiv,
+    SRem,
+    URem,
+    Shl,
+    LShr,
+    AShr,
+    And,
+    Or,
+    Xor,
+    FAdd,
+    FSub,
+    FMul,
+    FDiv,
+    FRem,
+    FNeg,
+    /// The predicate's name, as in `slt`.
+    ICmp(&'static str),
+    FCmp(&'static str),
+    Select,
+    Freeze,
+    Trunc,
+    ZExt,
+    SExt,
+    FpTrunc,
+    FpExt,
+    FpToSi,
+    FpToUi,
+    SiToFp,
+    UiToFp,
+    Bitcast,
+    PtrToInt,
+    /// A pointer plus a number of bytes.
+    Offset,
+    /// An intrinsic that works lane by lane, as in `smin`.
+    Intrinsic(&'static str),
+    /// C's `sqrt`, which sets `errno` for a negative argument.
+    CheckedSqrt(InputId),
+    /// A call like the given one, with no effect other than on `errno`.
+    Call(InputId, Option<Errno>),
+}
+
+impl Op {
+    pub fn errno(self) -> Option<Errno> {
+        match self {
+            Op::CheckedSqrt(_) => Some(Errno::Domain),
+            Op::Call(_, errno) => errno,
+            _ => None,
+        }
+    }
+
+    /// Too slow to compute twice, or in lanes that nobody wants.
+    pub fn is_expensive(self) -> bool {
+        match self {
+            Op::SDiv
+            | Op::UDiv
+            | Op::SRem
+            | Op::URem
+            | Op::FDiv
+            | Op::FRem
+            | Op::CheckedSqrt(_)
+            | Op::Call(..) => true,
+            Op::Intrinsic(name) => name == "sqrt",
+            _ => false,
+        }
+    }
+}
+
+/// LLVM's fast-math flags that the optimizer looks at.
+pub const REASSOCIATE: u32 = 1;
+pub const NO_NANS: u32 = 2;
+pub const NO_SIGNED_ZEROS: u32 = 8;
+
+/// Something outside the model, known to the code that reads and writes IR.
+#[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
+pub struct InputId(pub u32);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
+pub struct ExprId(u32);
+
+/// The value of a dynamic variable in an address.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Dynamic {
+    pub var: Var,
+    pub value: ExprId,
+    /// What it equals away from the borders, and the constraints that say "away".
+    pub interior: Option<(Aff, Vec<Aff>)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Access {
+    pub array: ArrayId,
+    pub ty: Ty,
+    pub align: u32,
+    /// Bytes from the base of the array, or of the row.
+    pub offset: Poly,
+    /// The row, in an array that is a table of pointers.
+    pub row: Poly,
+    pub dynamics: Vec<Dynamic>,
+    /// The same place in the array's dimensions, outermost first; `None` is "anywhere".
+    /// Only arrays that are written have them.
+    pub subscripts: Vec<Option<Aff>>,
+    /// How many cells of the last dimension it covers.
+    pub width: i64,
+}
+
+impl Access {
+    pub fn scalar(array: ArrayId, ty: Ty) -> Self {
+        let (offset, row) = Default::default();
+        Self {
+            array,
+            ty,
+            align: ty.bytes() as u32,
+            offset,
+            row,
+            dynamics: Vec::new(),
+            subscripts: Vec::new(),
+            width: 1,
+        }
+    }
+
+    /// Whether both certainly name the same value.
+    pub fn same_cell(&self, other: &Access) -> bool {
+        self.ty == other.ty && self.same_address(other)
+    }
+
+    pub fn same_address(&self, other: &Access) -> bool {
+        (self.array, &self.offset, &self.row, &self.subscripts)
+            == (other.array, &other.offset, &other.row, &other.subscripts)
+            && self.dynamics.is_empty()
+            && other.dynamics.is_empty()
+    }
+
+    /// Whether `var` occurs in the address, its dynamic parts aside.
+    pub fn has(&self, var: Var) -> bool {
+        self.offset.has(var)
+            || self.row.has(var)
+            || self.subscripts.iter().flatten().any(|subscript| subscript.has(var))
+    }
+
+    /// Replaces variables in the address, but not in the values of its dynamic parts.
+    pub fn map_address(&self, value: &impl Fn(Var) -> Option<Aff>) -> Access {
+        let as_poly = |var| value(var).map(|aff| Poly::from(&aff));
+        let mut access = self.clone();
+        (access.offset, access.row) = (self.offset.map(&as_poly), self.row.map(&as_poly));
+        access.subscripts.iter_mut().flatten().for_each(|subscript| *subscript = subscript.map(value));
+        for (form, constraints) in access.dynamics.iter_mut().filter_map(|dynamic| dynamic.interior.as_mut())
+        {
+            constraints.iter_mut().chain([form]).for_each(|aff| *aff = aff.map(value));
+        }
+        access
+    }
+
+    /// The address away from the borders, and the constraints under which it holds.
+    pub fn interior(&self) -> (Access, Vec<Aff>) {
+        let form = |var| {
+            self.dynamics
+                .iter()
+                .find(|dynamic| dynamic.var == var)?
+                .interior
+                .as_ref()
+                .map(|known| known.0.clone())
+        };
+        let mut access = self.map_address(&form);
+        access.dynamics.retain(|dynamic| dynamic.interior.is_none());
+        (
+            access,
+            self.dynamics
+                .iter()
+                .filter_map(|dynamic| dynamic.interior.as_ref())
+                .flat_map(|known| known.1.clone())
+                .collect(),
+        )
+    }
+}
+
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub enum Expr {
+    /// A bit pattern.
+    Const(Ty, i64),
+    Input(Ty, InputId),
+    /// A polynomial, truncated to the type.
+    Index(Ty, Poly),
+    /// Whether an affine form differs from zero.
+    NonZero(Aff),
+    Load(Access),
+    Apply {
+        op: Op,
+        ty: Ty,
+        flags: u32,
+        args: Vec<ExprId>,
+    },
+}
+
+impl Expr {
+    pub fn ty(&self) -> Ty {
+        match self {
+            Expr::Const(ty, _) | Expr::Input(ty, _) | Expr::Index(ty, _) | Expr::Apply { ty, .. } => *ty,
+            Expr::NonZero(_) => Ty::BOOL,
+            Expr::Load(access) => access.ty,
+        }
+    }
+
+    pub fn operands(&self) -> Vec<ExprId> {
+        match self {
+            Expr::Load(access) => access.dynamics.iter().map(|dynamic| dynamic.value).collect(),
+            Expr::Apply { args, .. } => args.clone(),
+            _ => Vec::new(),
+        }
+    }
+
+    pub fn op(&self) -> Option<Op> {
+        if let Expr::Apply { op, .. } = self { Some(*op) } else { None }
+    }
+
+    pub fn as_load(&self) -> Option<&Access> {
+        if let Expr::Load(access) = self { Some(access) } else { None }
+    }
+
+    /// Whether this node itself, its operands aside, mentions `var`.
+    pub fn has(&self, var: Var) -> bool {
+        match self {
+            Expr::Index(_, poly) => poly.has(var),
+            Expr::NonZero(form) => form.has(var),
+            Expr::Load(access) => access.has(var),
+            _ => false,
+        }
+    }
+
+    /// This node with other variables; its operands stay.
+    pub fn map_vars(self, value: &impl Fn(Var) -> Option<Aff>) -> Expr {
+        match self {
+            Expr::Index(ty, poly) => Expr::Index(ty, poly.map(&|var| value(var).map(|aff| Poly::from(&aff)))),
+            Expr::NonZero(form) => Expr::NonZero(form.map(value)),
+            Expr::Load(access) => Expr::Load(access.map_address(value)),
+            other => other,
+        }
+    }
+}
+
+/// Equal expressions have equal ids, and operands have smaller ids than their users.
+#[derive(Clone, Default, Debug)]
+pub struct Exprs {
+    nodes: Vec<Expr>,
+    ids: FxHashMap<Expr, ExprId>,
+}
+
+impl std::ops::Index<ExprId> for Exprs {
+    type Output = Expr;
+    fn index(&self, id: ExprId) -> &Expr {
+        &self.nodes[id.0 as usize]
+    }
+}
+
+impl Exprs {
+    pub fn add(&mut self, expr: Expr) -> ExprId {
+        let nodes = &mut self.nodes;
+        *self.ids.entry(expr).or_insert_with_key(|expr| {
+            nodes.push(expr.clone());
+            ExprId(nodes.len() as u32 - 1)
+        })
+    }
+
+    pub fn apply(&mut self, op: Op, ty: Ty, args: &[ExprId]) -> ExprId {
+        self.add(Expr::Apply { op, ty, flags: 0, args: args.to_vec() })
+    }
+
+    pub fn load(&mut self, access: &Access) -> ExprId {
+        self.add(Expr::Load(access.clone()))
+    }
+
+    /// Every node under the roots, once, operands first.
+    pub fn reachable(&self, roots: &[ExprId]) -> Vec<ExprId> {
+        self.reachable_above(roots, |_| false)
+    }
+
+    /// The same, without looking inside the nodes that `is_leaf` names.
+    pub fn reachable_above(&self, roots: &[ExprId], is_leaf: impl Fn(ExprId) -> bool) -> Vec<ExprId> {
+        let (mut seen, mut pending, mut found) = (FxHashSet::default(), roots.to_vec(), Vec::new());
+        while let Some(id) = pending.pop() {
+            if seen.insert(id) {
+                found.push(id);
+                if !is_leaf(id) {
+                    pending.extend(self[id].operands());
+                }
+            }
+        }
+        budget::spend(found.len() as u64 / 2);
+        found.sort();
+        found
+    }
+
+    pub fn any(&self, root: ExprId, test: impl Fn(&Expr) -> bool) -> bool {
+        self.reachable(&[root]).into_iter().any(|id| test(&self[id]))
+    }
+
+    pub fn loads(&self, roots: &[ExprId]) -> Vec<&Access> {
+        self.reachable(roots).into_iter().filter_map(|id| self[id].as_load()).collect()
+    }
+
+    /// Rebuilds the roots from the leaves up. `change` receives each node's old id, and the node
+    /// with its new operands.
+    pub fn rewrite(
+        &mut self,
+        roots: &[ExprId],
+        mut change: impl FnMut(&Exprs, ExprId, Expr) -> Expr,
+    ) -> Vec<ExprId> {
+        let mut new: FxHashMap<ExprId, ExprId> = FxHashMap::default();
+        for id in self.reachable(roots) {
+            let mut node = self[id].clone();
+            match &mut node {
+                Expr::Load(access) => {
+                    access.dynamics.iter_mut().for_each(|dynamic| dynamic.value = new[&dynamic.value])
+                }
+                Expr::Apply { args, .. } => args.iter_mut().for_each(|arg| *arg = new[arg]),
+                _ => {}
+            }
+            let node = change(self, id, node);
+            new.insert(id, if node == self[id] { id } else { self.add(node) });
+        }
+        roots.iter().map(|root| new[root]).collect()
+    }
+}

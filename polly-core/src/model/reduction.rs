@@ -1,0 +1,46 @@
+//! Recognizes updates whose order does not change the result.
+
+use super::{Expr, ExprId, Model, NO_NANS, NO_SIGNED_ZEROS, Op, REASSOCIATE, Stmt};
+
+impl Model {
+    /// Whether the statement is `x = x op ...`, with an operator that may be reassociated and no
+    /// other read of `x`'s array.
+    pub fn is_reduction(&self, stmt: &Stmt) -> bool {
+        let reads_target = |id: ExprId| {
+            self.exprs.any(id, |node| node.as_load().is_some_and(|read| read.array == stmt.target.array))
+        };
+        if stmt.place.when.iter().any(|&condition| reads_target(condition)) {
+            return false;
+        }
+        let (mut node, mut family) = (stmt.value, None);
+        loop {
+            let Expr::Apply { op, flags, args, .. } = &self.exprs[node] else {
+                return family.is_some()
+                    && self.exprs[node].as_load().is_some_and(|read| read.same_cell(&stmt.target));
+            };
+            let carrying: Vec<_> = (0..args.len()).filter(|&index| reads_target(args[index])).collect();
+            let &[position] = carrying.as_slice() else { return false };
+            let this = reassociates_as(*op, *flags, position);
+            if this.is_none() || family.is_some_and(|family| Some(family) != this) {
+                return false;
+            }
+            (node, family) = (args[position], this);
+        }
+    }
+}
+
+/// The associative and commutative operator that `op` applies to its operand at `position`.
+fn reassociates_as(op: Op, flags: u32, position: usize) -> Option<Op> {
+    let has = |wanted: u32| flags & wanted == wanted;
+    match (op, position) {
+        (
+            Op::Add | Op::Mul | Op::And | Op::Or | Op::Xor | Op::Intrinsic("smin" | "smax" | "umin" | "umax"),
+            _,
+        ) => Some(op),
+        (Op::Sub, 0) => Some(Op::Add),
+        (Op::FAdd, _) | (Op::FSub, 0) | (Op::Intrinsic("fmuladd"), 2) if has(REASSOCIATE) => Some(Op::FAdd),
+        (Op::FMul, _) if has(REASSOCIATE) => Some(op),
+        (Op::Intrinsic("minnum" | "maxnum"), _) if has(NO_NANS | NO_SIGNED_ZEROS) => Some(op),
+        _ => None,
+    }
+}

@@ -1,0 +1,186 @@
+//! A new way to run a model: order, storage and copies. Code generation decides nothing beyond it.
+
+use crate::math::{Aff, System, Term, Var};
+use crate::model::{Access, ArrayId, ExprId, Model};
+
+/// Some instances of a statement, and when they run.
+#[derive(Clone, Debug)]
+pub struct Piece {
+    pub stmt: usize,
+    /// Which instances, over the statement's counters and the levels around the piece.
+    pub splits: Vec<Aff>,
+    /// For each loop around the piece, outermost first: its level, and the value that it runs over.
+    pub bindings: Vec<(Var, Aff)>,
+}
+
+#[derive(Clone, PartialEq, Eq, Debug)]
+pub enum Step {
+    /// One value at a time.
+    Point,
+    /// Windows of this many values; the level is a window's first. Where windows start is left open.
+    Tile(Aff),
+    /// Groups of consecutive values go through the body together, statement by statement, with the
+    /// rows of a group in order.
+    Rows(i64),
+    /// The same, in the lanes of vectors.
+    Lanes { lanes: i64, vectors: i64 },
+}
+
+impl Step {
+    /// How many values run together.
+    pub fn group(&self) -> Option<i64> {
+        match *self {
+            Step::Rows(rows) => Some(rows),
+            Step::Lanes { lanes, vectors } => Some(lanes * vectors),
+            Step::Point | Step::Tile(_) => None,
+        }
+    }
+
+    /// Adds what a loop says about the value that it runs over.
+    pub fn bind(&self, system: System, level: Var, value: &Aff) -> System {
+        match self {
+            Step::Tile(size) => system.and(value.clone() - level).and(size.clone() + level - value - 1),
+            _ => system.and_zero(value.clone() - level),
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Loop {
+    pub level: Var,
+    pub step: Step,
+    /// A tile's level that groups must start a whole number of groups from.
+    pub anchor: Option<Var>,
+    /// Whether its iterations are independent, and whether threads share them.
+    pub is_parallel: bool,
+    pub is_threaded: bool,
+}
+
+/// `origin <= index < origin + extent`. Only the index mentions counters.
+#[derive(Clone, Debug)]
+pub struct Dimension {
+    pub index: Aff,
+    pub origin: Aff,
+    pub extent: Aff,
+}
+
+/// Copies the values of an expression, in the order in which a register tile reads them.
+#[derive(Clone, Debug)]
+pub struct Pack {
+    pub value: ExprId,
+    /// Over the dimensions' counters, and what is fixed outside.
+    pub domain: Vec<Aff>,
+    /// The counter whose groups are contiguous, and the loop that makes those groups.
+    pub across: Dimension,
+    pub group: Loop,
+    pub along: Vec<Dimension>,
+}
+
+/// Keeps cells in registers while the body runs.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub cell: Access,
+    pub is_written: bool,
+    /// Where the cell is used at all, over what is fixed outside.
+    pub domain: Vec<Aff>,
+}
+
+/// Where a private array is kept while the body runs.
+#[derive(Clone, Debug)]
+pub struct Layout {
+    pub array: ArrayId,
+    /// The subscripts that vary inside the body, outermost in memory first: the position of each,
+    /// its origin and its extent. With none, the array is a register.
+    pub dimensions: Vec<(usize, Aff, Aff)>,
+}
+
+#[derive(Clone, Debug)]
+pub enum Frame {
+    Loop(Loop),
+    Pack(Pack),
+    Hold(Vec<Hold>),
+    Declare(Layout),
+}
+
+#[derive(Clone, Debug)]
+pub enum Node {
+    Run(Piece),
+    Sequence(Vec<Node>),
+    Within(Frame, Box<Node>),
+}
+
+impl Node {
+    pub fn sequence(mut nodes: Vec<Node>) -> Node {
+        if nodes.len() == 1 { nodes.remove(0) } else { Node::Sequence(nodes) }
+    }
+
+    pub fn within(self, frame: Frame) -> Node {
+        Node::Within(frame, Box::new(self))
+    }
+
+    /// Each piece, in order, with the frames between here and it.
+    pub fn leaves(&self) -> Vec<Leaf<'_>> {
+        match self {
+            Node::Run(piece) => vec![Leaf { piece, frames: Vec::new() }],
+            Node::Sequence(nodes) => nodes.iter().flat_map(Node::leaves).collect(),
+            Node::Within(frame, body) => {
+                let mut leaves = body.leaves();
+                leaves.iter_mut().for_each(|leaf| leaf.frames.insert(0, frame));
+                leaves
+            }
+        }
+    }
+}
+
+pub struct Leaf<'a> {
+    pub piece: &'a Piece,
+    pub frames: Vec<&'a Frame>,
+}
+
+impl<'a> Leaf<'a> {
+    pub fn loops(&self) -> impl Iterator<Item = &'a Loop> {
+        self.frames.iter().filter_map(|frame| if let Frame::Loop(own) = frame { Some(own) } else { None })
+    }
+}
+
+impl Piece {
+    pub fn whole(stmt: usize) -> Self {
+        Self { stmt, splits: Vec::new(), bindings: Vec::new() }
+    }
+
+    pub fn value_at(&self, level: Var) -> &Aff {
+        &self
+            .bindings
+            .iter()
+            .find(|binding| binding.0 == level)
+            .expect("a piece is bound to each loop around it")
+            .1
+    }
+
+    /// Its instances, over its counters and the levels of these loops.
+    pub fn instances<'a>(&self, model: &Model, loops: impl IntoIterator<Item = &'a Loop>) -> System {
+        let own = model.system(&model.stmts[self.stmt].place.domain).and_all(&self.splits);
+        loops
+            .into_iter()
+            .fold(own, |system, around| around.step.bind(system, around.level, self.value_at(around.level)))
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Plan {
+    pub root: Node,
+    /// A name for each level.
+    pub levels: Vec<String>,
+    /// The new loops pay only if all of these are at least zero.
+    pub thresholds: Vec<Term>,
+    /// At least zero if there is enough work for threads.
+    pub thread_threshold: Term,
+    /// What was done, for the remark.
+    pub notes: Vec<String>,
+}
+
+impl Plan {
+    pub fn new(root: Node, levels: Vec<String>) -> Self {
+        Self { root, levels, thresholds: Vec::new(), thread_threshold: 0.into(), notes: Vec::new() }
+    }
+}

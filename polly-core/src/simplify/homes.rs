@@ -1,0 +1,149 @@
+//! Keeps an accumulator in the cell that it ends up in, so that it needs no storage of its own.
+//!
+//! ```text
+//! s = 0;  for k: s += a[k];  C[i] = s / n;      becomes      C[i] = 0;  for k: C[i] += a[k];  C[i] /= n;
+//! ```
+
+use super::{runs_whenever, shared_loops, users};
+use crate::dependences::may_meet;
+use crate::math::{Aff, Var};
+use crate::model::{Access, ArrayId, Model, Stmt};
+
+/// Returns whether anything changed.
+pub fn move_accumulators_home(model: &mut Model) -> bool {
+    let mut changed = false;
+    for (scalar, stmts) in users(model) {
+        let definitions: Vec<_> =
+            stmts.iter().copied().filter(|&index| model.stmts[index].target.array == scalar).collect();
+        if !model.is_private(scalar) || definitions.len() < 2 {
+            continue;
+        }
+        let life = Life {
+            model,
+            scalar,
+            scope: shared_loops(model, &stmts),
+            stmts: &stmts,
+            definitions: &definitions,
+        };
+        if let Some(home) = life.home_inside_loop().or_else(|| life.home_after_loop()) {
+            for &index in &stmts {
+                model.stmts[index].map_accesses(&mut model.exprs, |access| {
+                    if access.array == scalar { home.clone() } else { access }
+                });
+            }
+            changed = true;
+        }
+    }
+    changed
+}
+
+/// One scalar, in one iteration of the loops around all its uses.
+struct Life<'a> {
+    model: &'a Model,
+    scalar: ArrayId,
+    scope: Vec<Var>,
+    stmts: &'a [usize],
+    definitions: &'a [usize],
+}
+
+impl Life<'_> {
+    fn stmt(&self, index: usize) -> &Stmt {
+        &self.model.stmts[index]
+    }
+
+    fn can_hold(&self, cell: &Access) -> bool {
+        let is_fixed =
+            |stmt: &Stmt| stmt.place.loops[self.scope.len()..].iter().all(|&counter| !cell.has(counter));
+        let varies = self.scope.last().is_none_or(|&counter| cell.has(counter));
+        !self.model.is_private(cell.array)
+            && cell.dynamics.is_empty()
+            && cell.ty == self.stmt(self.definitions[0]).target.ty
+            && varies
+            && self.stmts.iter().all(|&index| is_fixed(self.stmt(index)))
+    }
+
+    fn meets(&self, cell: &Access, domain: &[Aff], access: &Access, index: usize) -> bool {
+        may_meet(self.model, (cell, domain), (access, &self.stmt(index).place.domain), &self.scope)
+    }
+
+    /// From the first use to the last, with whole loops at both ends.
+    fn span(&self) -> std::ops::RangeInclusive<usize> {
+        let together = |index: usize, end: usize| {
+            index == end
+                || self.stmt(index).place.shared_loops(&self.stmt(end).place).len() > self.scope.len()
+        };
+        let (first, last) = (self.stmts[0], self.stmts[self.stmts.len() - 1]);
+        (0..=first).find(|&index| together(index, first)).expect("itself")
+            ..=(last..self.model.stmts.len()).rfind(|&index| together(index, last)).expect("itself")
+    }
+
+    /// The last use stores to a cell that nothing else looks at while the scalar lives.
+    fn home_after_loop(&self) -> Option<Access> {
+        let last = self.stmts[self.stmts.len() - 1];
+        let (store, cell) = (self.stmt(last), &self.stmt(last).target);
+        let is_certain = store.place.loops == self.scope
+            && self
+                .definitions
+                .iter()
+                .all(|&index| runs_whenever(self.model, &store.place, &self.stmt(index).place));
+        // A condition is read again by each statement, so it must not look at the scalar.
+        if !is_certain
+            || !self.can_hold(cell)
+            || self.model.exprs.loads(&store.place.when).iter().any(|read| read.array == self.scalar)
+        {
+            return None;
+        }
+        let is_safe = |index: usize| {
+            let inside_with = |definition: usize| {
+                self.stmt(definition).place.shared_loops(&self.stmt(index).place).len() > self.scope.len()
+            };
+            let mut earlier =
+                self.definitions.iter().filter(|&&definition| definition < index || inside_with(definition));
+            let accesses = self.stmt(index).accesses(&self.model.exprs);
+            let others = &accesses[usize::from(index == last)..];
+            earlier.all(|&definition| {
+                others
+                    .iter()
+                    .all(|access| !self.meets(cell, &self.stmt(definition).place.domain, access, index))
+            })
+        };
+        self.span().all(is_safe).then(|| cell.clone())
+    }
+
+    /// Each update goes through memory already: `X = f(s); s = X`.
+    fn home_inside_loop(&self) -> Option<Access> {
+        let &[start, copy] = self.definitions else { return None };
+        let cell = self.model.exprs[self.stmt(copy).value].as_load().filter(|cell| self.can_hold(cell))?;
+        let (first, update) = (self.stmt(start), self.stmt(copy));
+        let store = (start..copy).rfind(|&index| {
+            self.stmt(index).target.same_cell(cell) && self.stmt(index).place == update.place
+        })?;
+        let is_loaded = self.model.exprs[first.value].as_load().is_some_and(|read| read.same_cell(cell));
+        let at_first = |constraint: &Aff| {
+            constraint.map(&|var| (var.is_counter() && !self.scope.contains(&var)).then(Aff::default))
+        };
+        let stores_anyway =
+            || {
+                update.place.when == first.place.when
+                    && update.place.domain.iter().all(|constraint| {
+                        self.model.system(&first.place.domain).implies(&at_first(constraint))
+                    })
+            };
+        if first.place.loops != self.scope
+            || self.stmts.iter().any(|&index| store < index && index < copy)
+            || !(is_loaded || stores_anyway())
+        {
+            return None;
+        }
+        let is_safe = |index: usize| {
+            let reads_are_harmless = is_loaded
+                || index == start
+                || (store < index && runs_whenever(self.model, &update.place, &self.stmt(index).place));
+            let accesses = self.stmt(index).accesses(&self.model.exprs);
+            let relevant =
+                &accesses[usize::from(index == store)..if reads_are_harmless { 1 } else { accesses.len() }];
+            relevant.iter().all(|access| !self.meets(cell, &first.place.domain, access, index))
+        };
+        self.span().all(is_safe).then(|| cell.clone())
+    }
+}

@@ -1,0 +1,163 @@
+//! Removes the dependences that come only from reusing a scalar or a work array: each iteration of
+//! the loops that it is private to gets its own. The plan folds them back to what is really needed.
+
+use super::{shared_loops, users};
+use crate::dependences::{earlier_at, same_cell};
+use crate::exact::Space;
+use crate::math::{Aff, Bounds, Poly, System, Var};
+use crate::model::{Access, ArrayId, Model, Stmt, Storage};
+use crate::verdict::Stop;
+
+pub fn expand_scalars(model: &mut Model) {
+    for (array, stmts) in users(model) {
+        if model.is_private(array) && model.array(array).strides.is_empty() && !model.is_result(array) {
+            let scope = shared_loops(model, &stmts);
+            redirect(model, &stmts, array, array, &scope);
+        }
+    }
+}
+
+fn redirect(model: &mut Model, stmts: &[usize], old: ArrayId, new: ArrayId, scope: &[Var]) {
+    for &index in stmts {
+        model.stmts[index].map_accesses(&mut model.exprs, |access| {
+            if access.array != old {
+                return access;
+            }
+            let subscripts =
+                scope.iter().map(|&counter| Some(counter.into())).chain(access.subscripts).collect();
+            Access { subscripts, ..Access::scalar(new, access.ty) }
+        });
+    }
+}
+
+/// An array that each iteration fills before it reads it.
+pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
+    for array in (0..model.arrays.len() as u32).map(ArrayId) {
+        if !matches!(model.array(array).storage, Storage::Memory(_)) || model.array(array).strides.is_empty()
+        {
+            continue;
+        }
+        let Some(stmts) = users(model).remove(&array) else { continue };
+        let Some(scope) = private_scope(model, isl, array, &stmts)? else { continue };
+        let stores: Vec<_> =
+            stmts.iter().copied().filter(|&index| model.stmts[index].target.array == array).collect();
+        let last_iterations = stores
+            .iter()
+            .map(|&index| in_last_iteration(model, &model.stmts[index], &scope))
+            .collect::<Option<Vec<_>>>();
+        let copies: Vec<_> = match (model.array(array).is_local, last_iterations) {
+            (true, _) => Vec::new(),
+            (false, Some(copies)) => copies,
+            (false, None) => continue,
+        };
+        let private = model.add_array(Storage::Private, model.array(array).name.clone());
+        model.array_mut(private).strides = model.array(array).strides.clone();
+        redirect(model, &stmts, array, private, &scope);
+        // Whoever looks at the array afterwards sees what the last iteration left there.
+        for (&store, mut copy) in stores.iter().zip(copies).rev() {
+            copy.value = model.exprs.load(&model.stmts[store].target);
+            model.stmts.insert(store + 1, copy);
+        }
+    }
+    Ok(())
+}
+
+fn private_scope(
+    model: &Model,
+    isl: &isl::Ctx,
+    array: ArrayId,
+    stmts: &[usize],
+) -> Result<Option<Vec<Var>>, Stop> {
+    let accesses: Vec<_> = stmts
+        .iter()
+        .flat_map(|&index| model.stmts[index].accesses(&model.exprs))
+        .filter(|access| access.array == array)
+        .collect();
+    let is_plain = |access: &&Access| {
+        access.ty == accesses[0].ty && access.width == 1 && access.subscripts.iter().all(Option::is_some)
+    };
+    let is_read = stmts
+        .iter()
+        .any(|&index| model.stmts[index].reads(&model.exprs).iter().any(|read| read.array == array));
+    if !accesses.iter().all(is_plain) || !is_read {
+        return Ok(None);
+    }
+    let mut scope = shared_loops(model, stmts);
+    scope.truncate(
+        scope.iter().take_while(|&&counter| accesses.iter().all(|access| !access.has(counter))).count(),
+    );
+    while !scope.is_empty() {
+        if is_written_first(model, isl, array, stmts, &scope)? {
+            return Ok(Some(scope));
+        }
+        scope.pop();
+    }
+    Ok(None)
+}
+
+/// Whether each read follows a certain write of its cell in the same iteration of `scope`.
+fn is_written_first(
+    model: &Model,
+    isl: &isl::Ctx,
+    array: ArrayId,
+    stmts: &[usize],
+    scope: &[Var],
+) -> Result<bool, Stop> {
+    for &reader in stmts {
+        let sink = &model.stmts[reader];
+        let instances = model.system(&sink.place.domain.iter().map(Aff::at_sink).collect::<Vec<_>>());
+        for read in sink.reads(&model.exprs).into_iter().filter(|read| read.array == array) {
+            let mut sources = Vec::new();
+            for (&writer, source) in stmts
+                .iter()
+                .map(|index| (index, &model.stmts[*index]))
+                .filter(|entry| entry.1.target.array == array && entry.1.place.when.is_empty())
+            {
+                let Some(meeting) = same_cell(&source.target, read) else { continue };
+                let shared = source.place.shared_loops(&sink.place);
+                let meeting = meeting.and_all(&source.place.domain).and_all(&instances.inequalities);
+                let depths = scope.len()..shared.len() + usize::from(writer < reader);
+                sources.extend(
+                    depths
+                        .map(|depth| earlier_at(meeting.clone(), shared, depth))
+                        .filter(|system| !system.is_empty()),
+                );
+            }
+            if sources.is_empty() {
+                return Ok(false);
+            }
+            let space = Space::new(isl, sources.iter().chain([&instances]));
+            let mut uncovered = space.set(&instances)?;
+            for source in &sources {
+                uncovered = uncovered.subtract(space.eliminate(space.set(source)?, Var::is_counter)?)?;
+            }
+            if !uncovered.is_empty()? {
+                return Ok(false);
+            }
+        }
+    }
+    Ok(true)
+}
+
+/// The store, in the last iteration of `scope` alone, if every iteration stores to the same cells.
+fn in_last_iteration(model: &Model, store: &Stmt, scope: &[Var]) -> Option<Stmt> {
+    let mut copy = store.clone();
+    for &counter in scope {
+        let own: Vec<_> = store.place.domain.iter().filter(|bound| bound.has(counter)).cloned().collect();
+        let Bounds { upper, .. } = Bounds::of(counter, &own);
+        let is_rectangular = own.iter().all(|bound| bound.without(counter).is_invariant());
+        let covers_loop = |stmt: &Stmt| {
+            !stmt.place.loops.contains(&counter) || System::of(&stmt.place.domain).implies_all(&own)
+        };
+        let [last] = upper.as_slice() else { return None };
+        if !is_rectangular
+            || last.divisor != 1
+            || !model.stmts.iter().all(covers_loop)
+            || Poly::from(&last.numerator).is_zero()
+        {
+            return None;
+        }
+        copy.place.domain.push(Aff::from(counter) - &last.numerator);
+    }
+    store.place.when.is_empty().then_some(copy)
+}
