@@ -46,7 +46,7 @@ fn main() {
     }
     cc::Build::new()
         .files(library_sources(&source).iter().map(|name| source.join(name)))
-        .includes([&generated, &source, &source.join("include"), &source.join("imath")])
+        .includes([&generated, &source, &source.join("include"), &source.join("imath_wrap")])
         // A host with LLVM's Polly inside exports another isl.
         .flag("-fvisibility=hidden")
         .opt_level(2)

@@ -153,7 +153,7 @@ impl Lifter<'_> {
         system
     }
 
-    fn is_proved(&self, margin: &Term) -> bool {
+    pub(super) fn is_proved(&self, margin: &Term) -> bool {
         margin.estimates(false).iter().any(|low| match low.as_aff() {
             Some(form) => self.known(&[], &form).implies(&form),
             None => {

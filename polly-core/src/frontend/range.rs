@@ -4,7 +4,7 @@ use super::Lifter;
 use super::condition::Condition;
 use super::shape::{decompose, stride_candidates};
 use super::symbolic::Form;
-use crate::math::{Aff, Bound, Poly, Term, Var};
+use crate::math::{Aff, Poly, Term, Var};
 use crate::model::Purpose;
 
 impl Lifter<'_> {
@@ -24,14 +24,14 @@ impl Lifter<'_> {
             let (scale, rest) = (poly.coefficient(var), poly.substitute(var, &Poly::default()));
             let sign = scale.leading()?.1.signum();
             let part = self.least_dynamic(var, sign, domain)?;
-            return Some(self.scaled(part, &(scale * sign))? + self.least(&rest, domain)?);
+            return Some(self.scaled(self.tidy(part), &(scale * sign))? + self.least(&rest, domain)?);
         }
         let invariant = poly.filter(|monomial, _| monomial.iter().all(|var| var.is_param()));
         if let Some(form) = (poly.clone() - &invariant).as_aff() {
             let Some(bounds) = self.model.system(domain).bounds(&form, Var::is_param) else {
                 return Some(0.into());
             };
-            return Some(Term::from_lower(&self.strongest(bounds.lower))? + invariant);
+            return Some(self.tidy(Term::from_lower(&bounds.lower)?) + invariant);
         }
         let mut estimates = Vec::new();
         for strides in stride_candidates(&[poly], 1, false) {
@@ -55,20 +55,24 @@ impl Lifter<'_> {
         Some(term.times(stride))
     }
 
-    /// Drops the lower bounds that another one always exceeds.
-    fn strongest(&self, bounds: Vec<Bound>) -> Vec<Bound> {
-        let facts = self.model.system(&[]);
-        let at_least = |a: &Bound, b: &Bound| {
-            a.divisor == b.divisor && facts.implies(&(a.numerator.clone() - &b.numerator))
+    /// Drops the operands of minima and maxima that the facts rule out.
+    pub(super) fn tidy(&self, term: Term) -> Term {
+        let (terms, largest) = match term {
+            Term::Min(terms) => (terms, false),
+            Term::Max(terms) => (terms, true),
+            other => return other,
         };
-        let mut kept: Vec<Bound> = Vec::new();
-        for bound in bounds {
-            if !kept.iter().any(|old| at_least(old, &bound)) {
-                kept.retain(|old| !at_least(&bound, old));
-                kept.push(bound);
+        let beats = |a: &Term, b: &Term| {
+            self.is_proved(&if largest { a.clone() - b.clone() } else { b.clone() - a.clone() })
+        };
+        let mut kept: Vec<Term> = Vec::new();
+        for term in terms.into_iter().map(|term| self.tidy(term)) {
+            if !kept.iter().any(|old| beats(old, &term)) {
+                kept.retain(|old| !beats(&term, old));
+                kept.push(term);
             }
         }
-        kept
+        if largest { Term::max(kept) } else { Term::min(kept) }
     }
 
     /// The least value of `sign * var`.

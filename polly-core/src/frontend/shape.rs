@@ -89,7 +89,7 @@ impl Lifter<'_> {
                     + Term::max(shifts.iter().map(|shift| Term::from(shift.0.clone() + shift.1))),
             );
         }
-        Some((Term::min(starts), Term::max(ends)))
+        Some((self.tidy(Term::min(starts)), self.tidy(Term::max(ends))))
     }
 
     fn give_subscripts(&mut self, extent: &Extent) {

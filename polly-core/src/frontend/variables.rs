@@ -17,7 +17,26 @@ pub struct Variables {
     scalars: FxHashMap<(usize, u32), Access>,
 }
 
+/// The value that each variable is known to hold at some point of the walk. Assigning it again
+/// would only hide that the variable is one accumulator.
+#[derive(Clone, Default)]
+pub struct Contents(Vec<(usize, Value)>);
+
+impl Contents {
+    pub fn keep_common(&mut self, other: &Contents) {
+        self.0.retain(|entry| other.0.contains(entry));
+    }
+}
+
 impl Variables {
+    pub fn holds(&self, contents: &Contents, phi: Value, value: Value) -> bool {
+        self.class_of.get(&phi).is_some_and(|&class| contents.0.contains(&(class, value)))
+    }
+
+    pub fn note(&self, contents: &mut Contents, phi: Value, value: Value) {
+        contents.0.retain(|entry| entry.0 != self.class_of[&phi]);
+        contents.0.push((self.class_of[&phi], value));
+    }
     fn unite(&mut self, first: Value, second: Value) {
         let (Some(&kept), Some(&merged)) = (self.class_of.get(&first), self.class_of.get(&second)) else {
             return;

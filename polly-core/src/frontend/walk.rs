@@ -8,6 +8,7 @@ use super::access::root_pointer;
 use super::cfg::BlockId;
 use super::condition::Condition;
 use super::operations::{Callee, classify_call, lanes};
+use super::variables::Contents;
 use crate::math::{Aff, Poly, gcd, unique};
 use crate::model::{Access, Expr, ExprId, Op, Place, Purpose, Stmt, Test, Ty};
 use crate::verdict::{Refusal, Stop};
@@ -22,7 +23,8 @@ struct Arrival {
     from: BlockId,
     place: Place,
     paths: Vec<Path>,
-    /// For an edge out of a loop: what it gives each lane of each phi.
+    contents: Contents,
+    /// For an edge out of a loop: what it gives each lane of each phi that needs assigning.
     values: Option<FxHashMap<(Value, u32), ExprId>>,
 }
 
@@ -32,6 +34,8 @@ struct Body {
     header: Option<BlockId>,
     arrivals: FxHashMap<BlockId, Vec<Arrival>>,
     places: FxHashMap<Vec<Path>, Place>,
+    /// What the variables hold in the block being walked.
+    contents: Contents,
     /// What the main exit hands out.
     results: FxHashMap<(Value, u32), ExprId>,
 }
@@ -45,7 +49,13 @@ impl Lifter<'_> {
         body.places.insert(vec![Path::new()], Place::default());
         body.arrivals.insert(
             first,
-            vec![Arrival { from: entry, place: Place::default(), paths: vec![Path::new()], values: None }],
+            vec![Arrival {
+                from: entry,
+                place: Place::default(),
+                paths: vec![Path::new()],
+                contents: Contents::default(),
+                values: None,
+            }],
         );
         self.walk_blocks(&self.region.blocks, self.cfg.loops[&first].parent, &mut body)?;
 
@@ -103,8 +113,16 @@ impl Lifter<'_> {
                 if body.header.is_some_and(|header| exit == header || !self.cfg.contains(header, exit)) {
                     return Err(self.refuse(Refusal::ExitAlwaysTaken));
                 }
-                body.arrivals.entry(exit).or_default().push(Arrival { from, place, paths, values });
+                body.arrivals.entry(exit).or_default().push(Arrival {
+                    from,
+                    place,
+                    paths,
+                    contents: Contents::default(),
+                    values,
+                });
             } else {
+                body.contents = arrivals[0].contents.clone();
+                arrivals.iter().for_each(|arrival| body.contents.keep_common(&arrival.contents));
                 self.walk_block(id, place, paths, body)?;
             }
         }
@@ -215,8 +233,11 @@ impl Lifter<'_> {
     fn assign_phis(&mut self, id: BlockId, arrival: &Arrival) -> Result<(), Stop> {
         for (phi, lane) in self.phi_lanes(id) {
             let value = match &arrival.values {
-                Some(values) => values[&(phi, lane)],
-                None => self.data(self.incoming(phi, arrival.from), lane)?,
+                Some(values) if let Some(&value) = values.get(&(phi, lane)) => value,
+                None if !self.variables.holds(&arrival.contents, phi, self.incoming(phi, arrival.from)) => {
+                    self.data(self.incoming(phi, arrival.from), lane)?
+                }
+                _ => continue,
             };
             let variable = self.variable(phi, lane, self.model.exprs[value].ty());
             self.emit(phi, variable, value, &arrival.place);
@@ -253,6 +274,7 @@ impl Lifter<'_> {
             let variable = self.variable(phi, lane, ty);
             let value = self.model.exprs.load(&variable);
             self.define(phi, lane, value, &place);
+            self.variables.note(&mut body.contents, phi, phi);
         }
         for instruction in self.cfg.nodes[id].block.instructions() {
             self.current = Some(instruction);
@@ -317,7 +339,12 @@ impl Lifter<'_> {
                 }
                 for lane in 0..lanes(instruction) {
                     let value = self.computed(instruction, lane)?;
-                    self.define(instruction, lane, value, place);
+                    // A quotient of counters is part of a subscript, and may turn out not to be needed.
+                    if !matches!(op, Op::SDiv | Op::UDiv | Op::SRem | Op::URem)
+                        || !self.model.exprs.loads(&[value]).is_empty()
+                    {
+                        self.define(instruction, lane, value, place);
+                    }
                 }
             }
         }
@@ -484,8 +511,11 @@ impl Lifter<'_> {
         body: &mut Body,
     ) -> Result<(), Stop> {
         self.edge_places.insert((from, to), place.clone());
-        let arrival = Arrival { from, place, paths, values: None };
+        let arrival = Arrival { from, place, paths, contents: body.contents.clone(), values: None };
         if Some(to) == body.header {
+            for (phi, _) in self.phi_lanes(to) {
+                self.variables.note(&mut body.contents, phi, self.incoming(phi, from));
+            }
             return self.assign_phis(to, &arrival);
         }
         body.arrivals.entry(to).or_default().push(arrival);
@@ -521,6 +551,9 @@ impl Lifter<'_> {
 
         let counter = self.counters[&header];
         for (phi, lane) in self.phi_lanes(exit) {
+            if next == header && self.variables.holds(&body.contents, phi, self.incoming(phi, id)) {
+                continue;
+            }
             let value = self.data(self.incoming(phi, id), lane)?;
             let final_value = trip
                 .last

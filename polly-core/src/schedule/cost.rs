@@ -237,9 +237,12 @@ impl<'a> Body<'a> {
         let (mut operations, mut slots, mut stalls) = (0.0, 0.0, 0.0);
         let mut access = |access: &Access, is_store: bool| {
             let moves = |counter: Var| self.stride(access, counter) != Stride::Zero;
-            let share =
-                if shape.inner.iter().any(|&counter| moves(counter)) { 1.0 } else { 1.0 / USUAL_TRIPS };
-            let (count, own) = (copies(&moves) * share, self.slots(access, lanes));
+            let (count, own) = (copies(&moves), self.slots(access, lanes));
+            if !shape.inner.iter().any(|&counter| moves(counter)) {
+                // Done once around the inner loops, where nothing hides it.
+                stalls += count * own / USUAL_TRIPS;
+                return;
+            }
             slots += count * own * if is_store { 2.0 } else { 1.0 };
             if shape.inner.last().is_some_and(|&counter| self.stride(access, counter).is_far()) {
                 let lines = if own > 5.0 { width as f64 } else { 1.0 };

@@ -76,6 +76,7 @@ pub fn search(
 }
 
 /// Completes an order that was found elsewhere with storage for private arrays.
+#[allow(dead_code)]
 pub fn adopt(model: &mut Model, order: Plan, target: &Target, options: &Options) -> Plan {
     let mut scheduler =
         Scheduler { levels: order.levels, notes: order.notes, ..Scheduler::new(model, &[], target, options) };

@@ -55,7 +55,7 @@ impl Scheduler<'_> {
 
     /// The likely number of iterations.
     pub(super) fn trips(&self, stmt: usize, counter: Var) -> f64 {
-        match self.model.system(&self.model.stmts[stmt].place.domain).range(&counter.into()) {
+        match crate::math::System::of(&self.model.stmts[stmt].place.domain).range(&counter.into()) {
             (Some(first), Some(last)) => ((last - first + 1) as f64).min(8.0 * super::cost::USUAL_TRIPS),
             _ => super::cost::USUAL_TRIPS,
         }

@@ -112,38 +112,61 @@ impl Life<'_> {
 
     /// Each update goes through memory already: `X = f(s); s = X`.
     fn home_inside_loop(&self) -> Option<Access> {
-        let &[start, copy] = self.definitions else { return None };
-        let cell = self.model.exprs[self.stmt(copy).value].as_load().filter(|cell| self.can_hold(cell))?;
-        let (first, update) = (self.stmt(start), self.stmt(copy));
-        let store = (start..copy).rfind(|&index| {
-            self.stmt(index).target.same_cell(cell) && self.stmt(index).place == update.place
-        })?;
-        let is_loaded = self.model.exprs[first.value].as_load().is_some_and(|read| read.same_cell(cell));
-        let at_first = |constraint: &Aff| {
-            constraint.map(&|var| (var.is_counter() && !self.scope.contains(&var)).then(Aff::default))
+        let loaded = |index: usize| self.model.exprs[self.stmt(index).value].as_load();
+        let (&start, copies) = self.definitions.split_first()?;
+        let cell = loaded(copies[0]).filter(|cell| self.can_hold(cell))?;
+        let is_copy = |index: usize| {
+            self.definitions.contains(&index) && loaded(index).is_some_and(|read| read.same_cell(cell))
         };
-        let stores_anyway =
-            || {
-                update.place.when == first.place.when
-                    && update.place.domain.iter().all(|constraint| {
-                        self.model.system(&first.place.domain).implies(&at_first(constraint))
-                    })
-            };
-        if first.place.loops != self.scope
-            || self.stmts.iter().any(|&index| store < index && index < copy)
-            || !(is_loaded || stores_anyway())
-        {
+        let first = self.stmt(start);
+        if first.place.loops != self.scope || !copies.iter().all(|&index| is_copy(index)) {
             return None;
         }
-        let is_safe = |index: usize| {
-            let reads_are_harmless = is_loaded
-                || index == start
-                || (store < index && runs_whenever(self.model, &update.place, &self.stmt(index).place));
-            let accesses = self.stmt(index).accesses(&self.model.exprs);
-            let relevant =
-                &accesses[usize::from(index == store)..if reads_are_harmless { 1 } else { accesses.len() }];
-            relevant.iter().all(|access| !self.meets(cell, &first.place.domain, access, index))
+        // A store that the scalar follows before anyone reads it.
+        let is_followed = |index: usize| {
+            let next = self.stmts.iter().find(|&&next| next > index);
+            self.stmt(index).target.same_cell(cell)
+                && next.is_some_and(|&next| is_copy(next) && self.stmt(next).place == self.stmt(index).place)
         };
-        self.span().all(is_safe).then(|| cell.clone())
+        let is_final =
+            |index: usize| Some(&index) == self.stmts.last() && self.stmt(index).place.loops == self.scope;
+        let domain = |index: usize| &self.stmt(index).place.domain;
+        if self.span().any(|index| {
+            !is_followed(index)
+                && !is_final(index)
+                && self.meets(cell, domain(index), &self.stmt(index).target, index)
+        }) {
+            return None;
+        }
+        if is_copy(start) {
+            return Some(cell.clone());
+        }
+        // The first value is now stored too, so the cell must be overwritten before it is read.
+        let store = self.span().find(|&index| is_followed(index))?;
+        let update = &self.stmt(store).place;
+        let at_first = |bound: &Aff| {
+            bound.map(&|var| (var.is_counter() && !self.scope.contains(&var)).then(Aff::default))
+        };
+        let starts_at_zero =
+            update.loops[self.scope.len()..].iter().all(|&counter| update.domain.contains(&counter.into()));
+        let is_certain = starts_at_zero
+            && update.when == first.place.when
+            && update
+                .domain
+                .iter()
+                .all(|bound| self.model.system(&first.place.domain).implies(&at_first(bound)));
+        let is_read_early = |index: usize| {
+            let is_after = store < index
+                && (runs_whenever(self.model, update, &self.stmt(index).place)
+                    || self.stmt(index).place.loops == self.scope);
+            index != start
+                && !is_after
+                && self
+                    .stmt(index)
+                    .reads(&self.model.exprs)
+                    .iter()
+                    .any(|read| self.meets(cell, &first.place.domain, read, index))
+        };
+        (is_certain && !self.span().any(is_read_early)).then(|| cell.clone())
     }
 }

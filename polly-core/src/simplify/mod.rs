@@ -3,6 +3,7 @@
 
 mod carried;
 mod counters;
+mod diagonal;
 mod forward;
 mod homes;
 mod private;
@@ -34,6 +35,7 @@ pub fn simplify(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
     remove_dead_statements(model);
     retype_fills(model);
     counters::straighten(model);
+    diagonal::split_at_skipped_iterations(model);
     private::privatize_work_arrays(model, isl)?;
     private::expand_scalars(model);
     crate::budget::check()

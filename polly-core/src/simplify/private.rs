@@ -86,6 +86,13 @@ fn private_scope(
     scope.truncate(
         scope.iter().take_while(|&&counter| accesses.iter().all(|access| !access.has(counter))).count(),
     );
+    // A loop that moves through no other result is a time loop: its iterations stay in order anyway.
+    let is_result = |target: &&Access| target.array != array && !model.is_private(target.array);
+    while scope.last().is_some_and(|&counter| {
+        !model.stmts.iter().map(|stmt| &stmt.target).filter(is_result).any(|target| target.has(counter))
+    }) {
+        scope.pop();
+    }
     while !scope.is_empty() {
         if is_written_first(model, isl, array, stmts, &scope)? {
             return Ok(Some(scope));
