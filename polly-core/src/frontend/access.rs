@@ -26,6 +26,8 @@ pub struct HoistedLoad {
     pub load: Value,
     /// Set if the load reads a row's length: then every row must give the parameter's value.
     pub per_row: Option<RowLength>,
+    /// In a loop that rotates buffers: not in its first iteration.
+    pub is_in_later_phase: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -60,11 +62,7 @@ impl Lifter<'_> {
                     && entry.table.stride >= SMALLEST_ROW_HEADER
                     && self.has_pointer_beside(load);
                 let value = is_length.then(|| self.hoist_first_row(&entry, ty))??;
-                self.symbols.hoisted.push(HoistedLoad {
-                    param: value,
-                    load,
-                    per_row: Some(RowLength { entry, minus: None, value }),
-                });
+                self.note_hoisted(value, load, Some(RowLength { entry, minus: None, value }));
                 value
             }
         };
@@ -81,8 +79,13 @@ impl Lifter<'_> {
             .param(ParamDef::Load { base, offset, align: load.alignment().min(ty.bytes() as u32) }, ty);
         self.model.params[param.index()].name = name;
         self.introduce(param, load);
-        self.symbols.hoisted.push(HoistedLoad { param, load, per_row: None });
+        self.note_hoisted(param, load, None);
         param
+    }
+
+    fn note_hoisted(&mut self, param: Var, load: Value, per_row: Option<RowLength>) {
+        let is_in_later_phase = self.symbols.iterations.values().any(|iteration| iteration.constant() > 0);
+        self.symbols.hoisted.push(HoistedLoad { param, load, per_row, is_in_later_phase });
     }
 
     fn hoist_first_row(&mut self, entry: &RowPointer, ty: Ty) -> Option<Var> {
@@ -167,11 +170,7 @@ impl Lifter<'_> {
         let (from, to) =
             (self.hoist_first_row(&begin, Ty::Pointer)?, self.hoist_first_row(&end, Ty::Pointer)?);
         let value = self.model.param(ParamDef::Distance(to, from), Ty::INDEX);
-        self.symbols.hoisted.push(HoistedLoad {
-            param: to,
-            load: end.load,
-            per_row: Some(RowLength { entry: end, minus: Some(-apart.abs()), value }),
-        });
+        self.note_hoisted(to, end.load, Some(RowLength { entry: end, minus: Some(-apart.abs()), value }));
         Some(Poly::from(value) * apart.signum())
     }
 

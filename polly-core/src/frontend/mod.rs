@@ -16,6 +16,7 @@ pub mod operations;
 mod overlap;
 mod range;
 pub mod region;
+mod rotation;
 mod shape;
 mod symbolic;
 mod trip;

@@ -224,6 +224,9 @@ impl Lifter<'_> {
 
     /// Whether the load runs in the first iteration of all its loops, assuming that if need be.
     fn runs_first(&mut self, site: &HoistedLoad) -> bool {
+        if site.is_in_later_phase {
+            return false;
+        }
         let block = self.cfg.block_of(site.load).expect("it was walked");
         let place = self.places[&block].clone();
         let headers = self
@@ -363,7 +366,7 @@ impl Lifter<'_> {
         }
         for (site, length) in sites.iter().filter_map(|site| Some((site, site.per_row.clone()?))) {
             let place = self.places[&self.cfg.block_of(site.load).expect("it was walked")].clone();
-            if !place.when.is_empty() {
+            if !place.when.is_empty() || site.is_in_later_phase {
                 return Err(self.refuse_load(site.param));
             }
             let rows = self.claim_table(

@@ -69,10 +69,18 @@ pub struct Symbols {
     log: Vec<Value>,
     depth: u32,
     pub trips: FxHashMap<BlockId, Option<Trip>>,
+    /// The number of the present iteration, for a loop whose counter counts several at a time.
+    pub iterations: FxHashMap<BlockId, Poly>,
     pub dynamics: Vec<(Value, Form)>,
     pub hoisted: Vec<HoistedLoad>,
     /// A value that each pointer parameter came from.
     pub pointers: FxHashMap<Var, Value>,
+}
+
+impl Symbols {
+    pub fn forget(&mut self, is_stale: impl Fn(&Value) -> bool) {
+        self.known.retain(|value, _| !is_stale(value));
+    }
 }
 
 impl Lifter<'_> {
@@ -93,7 +101,7 @@ impl Lifter<'_> {
         found
     }
 
-    fn remember(&mut self, value: Value, symbol: Option<Symbol>) {
+    pub(super) fn remember(&mut self, value: Value, symbol: Option<Symbol>) {
         self.symbols.known.insert(value, symbol);
         self.symbols.log.push(value);
     }
@@ -281,7 +289,7 @@ impl Lifter<'_> {
             }),
             LLVMCall => self.clamped_size(value).or_else(|| self.extreme(value)),
             LLVMLoad => self.loaded(value, ty),
-            LLVMPHI => self.phi(value, inside?),
+            LLVMPHI => self.reloaded(value).or_else(|| self.phi(value, inside?)),
             _ => None,
         }
     }
@@ -424,6 +432,52 @@ impl Lifter<'_> {
         }
         let form = if name.ends_with("min") { Form::Min } else { Form::Max };
         self.varying(value, form(first.poly.clone(), second.poly.clone()), &[first, second])
+    }
+
+    /// A size or pointer that is read again now and then: assumed to stay what it was.
+    fn reloaded(&mut self, phi: Value) -> Option<Symbol> {
+        let (mut web, mut leaves) = (vec![phi], Vec::new());
+        let mut next = 0;
+        while let Some(&value) = web.get(next) {
+            next += 1;
+            for operand in value.operands() {
+                let list = if operand.is(Opcode::LLVMPHI) && self.inside(operand).is_some() {
+                    &mut web
+                } else {
+                    &mut leaves
+                };
+                if !list.contains(&operand) {
+                    list.push(operand);
+                }
+            }
+        }
+        let (inside, outside): (Vec<_>, Vec<_>) =
+            leaves.into_iter().partition(|&leaf| self.inside(leaf).is_some());
+        // Its address must be plain, or finding it could lead back here.
+        let is_plain_load = |leaf: &Value| {
+            leaf.is(Opcode::LLVMLoad) && self.inside(super::access::root_pointer(leaf.operand(0))).is_none()
+        };
+        let has_fixed_address = |leaf: &Value| {
+            std::iter::successors(Some(leaf.operand(0)), |gep| {
+                gep.is(Opcode::LLVMGetElementPtr).then(|| gep.operand(0))
+            })
+            .all(|gep| self.inside(gep).is_none() || gep.operands().skip(1).all(Value::is_constant))
+        };
+        if !inside.iter().all(|leaf| is_plain_load(leaf) && has_fixed_address(leaf))
+            || outside.iter().any(|leaf| leaf.is_constant())
+        {
+            return None;
+        }
+        let mut symbol = self.symbol(*inside.first()?).filter(|symbol| symbol.poly.is_invariant())?;
+        for leaf in inside.into_iter().chain(outside) {
+            let other = self.symbol(leaf).filter(|other| other.poly.is_invariant())?;
+            let difference = self.cancel_pointers(Symbol::exactly(other.poly - &symbol.poly))?.poly;
+            if !difference.is_zero() && self.inside(leaf).is_some() {
+                return None;
+            }
+            symbol = symbol.needing(other.needs).needing([difference.clone(), -difference]);
+        }
+        Some(symbol)
     }
 
     fn phi(&mut self, phi: Value, block: BlockId) -> Option<Symbol> {

@@ -8,7 +8,6 @@ use super::condition::Condition;
 use super::operations::scalar_type;
 use super::symbolic::Symbol;
 use crate::math::{Poly, Term, Var};
-use crate::model::ParamDef;
 
 /// The counter runs upward from `first`. Another iteration follows as long as all of `continues`
 /// are at least zero. That holds for the iterations themselves once the guard has made sure that it
@@ -27,15 +26,13 @@ impl Lifter<'_> {
         let (start, next) = self.start_and_next(phi, header)?;
         let start = self.symbol(start)?;
         let step = match constant_step(phi, next) {
+            None if self.steps_while_continuing(phi, next, header) => {
+                Symbol { exact: false, ..Symbol::exactly(1) }
+            }
             Some(step) => Symbol { exact: next.has_nsw(), ..Symbol::exactly(step) },
             None => {
                 let (guess, next) = self.with_guess(phi, |lifter| lifter.symbol(next));
-                let next = next.filter(|next| {
-                    !next.needs.iter().any(|need| need.has(guess)) || next.poly.is_invariant()
-                })?;
-                if next.poly.is_invariant() {
-                    return self.reloaded(start, next, guess);
-                }
+                let next = next.filter(|next| !next.needs.iter().any(|need| need.has(guess)))?;
                 Symbol { poly: next.poly - guess, exact: false, needs: next.needs }
             }
         };
@@ -50,7 +47,8 @@ impl Lifter<'_> {
         if self.model.loops[counter.index()].name.is_empty() {
             self.model.loops[counter.index()].name = self.source.names.variable(phi).unwrap_or_default();
         }
-        let poly = start.poly + step.poly * (Poly::from(counter) - first.poly);
+        let iteration = self.symbols.iterations.get(&header).cloned().unwrap_or_else(|| counter.into());
+        let poly = start.poly + step.poly * (iteration - first.poly);
         Some(
             Symbol { poly, exact: start.exact && step.exact, needs: start.needs }
                 .needing(step.needs)
@@ -58,26 +56,22 @@ impl Lifter<'_> {
         )
     }
 
-    fn start_and_next(&self, phi: Value, header: BlockId) -> Option<(Value, Value)> {
+    pub(super) fn start_and_next(&self, phi: Value, header: BlockId) -> Option<(Value, Value)> {
         let (entry, latch) = self.cfg.entry_and_latch(header)?;
         phi.incoming_from(self.cfg.nodes[entry].block).zip(phi.incoming_from(self.cfg.nodes[latch].block))
     }
 
-    /// A size that is read again in each iteration: assumed to be what it was before the loop.
-    fn reloaded(&mut self, start: Symbol, next: Symbol, guess: Var) -> Option<Symbol> {
-        let is_load = |poly: &Poly| {
-            poly.as_var()
-                .is_some_and(|param| matches!(self.model.params[param.index()].def, ParamDef::Load { .. }))
-        };
-        let difference = start.poly.clone() - &next.poly;
-        if next.needs.iter().any(|need| need.has(guess))
-            || !start.poly.is_invariant()
-            || !(difference.is_zero() || is_load(&next.poly))
-        {
-            return None;
-        }
-        let difference = self.cancel_pointers(Symbol::exactly(difference))?.poly;
-        Some(start.needing(next.needs).needing([difference.clone(), -difference]))
+    /// `next = phi + (condition as integer)`, where the loop goes on only if the condition holds.
+    /// Rust's inclusive ranges are written so.
+    fn steps_while_continuing(&self, phi: Value, next: Value, header: BlockId) -> bool {
+        let is_shaped =
+            next.is(Opcode::LLVMAdd) && next.operand(0) == phi && next.operand(1).is(Opcode::LLVMZExt);
+        let Some((exiting, exit)) = self.cfg.main_exit(header).filter(|_| is_shaped) else { return false };
+        let continues = (
+            self.cfg.terminator(exiting).branch_condition().expect("an exit test"),
+            self.cfg.nodes[exiting].successors[0] != exit,
+        );
+        implies(continues, without_negations((next.operand(1).operand(0), true)), 0)
     }
 
     /// Zero, unless the loop starts at a minimum or maximum: subscripts stay affine only if the
@@ -123,8 +117,26 @@ impl Lifter<'_> {
         let (counter, first) = (self.counters[&header], self.first_iteration(header));
         let mut trip = Trip { first: first.poly, continues: Vec::new(), last: None, needs: first.needs };
         let test = self.cfg.terminator(exiting).branch_condition()?;
+        // Where the test looks at such a next value, it matters only if the step was taken.
+        let mut stepped = Vec::new();
+        for phi in self.cfg.nodes[header].block.phis() {
+            let Some((_, next)) = self
+                .start_and_next(phi, header)
+                .filter(|ends| self.steps_while_continuing(phi, ends.1, header))
+            else {
+                continue;
+            };
+            let now = self.symbol(phi)?;
+            self.remember(next, Some(Symbol { poly: now.poly + 1, exact: false, needs: now.needs }));
+            stepped.push(next);
+        }
         let condition = self.condition(test, self.cfg.nodes[exiting].successors[0] != exit, &mut trip.needs);
+        self.symbols.forget(|value| {
+            stepped.contains(value)
+                || stepped.iter().any(|next| value.operands().any(|operand| operand == *next))
+        });
         self.add_limits(condition, counter, &mut trip)?;
+        trip.continues = crate::math::unique(trip.continues);
         if let [only] = trip.continues.as_slice() {
             trip.last = (only.coefficient(counter) == Poly::from(-1) && !only.any(Var::is_dynamic))
                 .then(|| only.clone() + counter + 1);
@@ -167,6 +179,35 @@ impl Lifter<'_> {
         }
         Some(())
     }
+}
+
+/// A condition and the truth that it is said to have.
+type Claim = (Value, bool);
+
+fn without_negations((value, truth): Claim) -> Claim {
+    let is_negation = value.is(Opcode::LLVMXor) && value.operand(1).as_int() == Some(-1);
+    if is_negation { without_negations((value.operand(0), !truth)) } else { (value, truth) }
+}
+
+fn implies(known: Claim, wanted: Claim, depth: u32) -> bool {
+    let (value, truth) = without_negations(known);
+    let is_constant = |index, constant| value.operand(index).as_int() == Some(constant);
+    let is_conjunction = match value.opcode() {
+        Some(Opcode::LLVMAnd) => truth,
+        Some(Opcode::LLVMOr) => !truth,
+        Some(Opcode::LLVMSelect) => {
+            if truth {
+                is_constant(2, 0)
+            } else {
+                is_constant(1, -1)
+            }
+        }
+        _ => false,
+    };
+    (value, truth) == wanted
+        || (is_conjunction
+            && depth < 3
+            && value.operands().any(|operand| implies((operand, truth), wanted, depth + 1)))
 }
 
 fn constant_step(phi: Value, next: Value) -> Option<i64> {

@@ -150,24 +150,47 @@ impl Lifter<'_> {
             Purpose::Path,
         )?;
 
-        let limits = trip.continues.iter().map(|limit| reached(limit, &counter.into()));
-        let bounds = Condition::All(
-            limits.chain([Condition::AtLeastZero(Poly::from(counter) - &trip.first)]).collect(),
-        );
-        let mut place = outer.clone();
-        place.loops.push(counter);
-        if !self.convex_part(&bounds, &self.model.system(&outer.domain), &mut place.domain) {
-            return Err(self.refuse(Refusal::UnknownTripCount));
-        }
-        self.assume_needs(&varying, &place)?;
         if self.model.loops[counter.index()].name.is_empty() {
             self.model.loops[counter.index()].name = counter.to_string();
         }
 
+        // What the loop hands out is settled now: within a phase, it would look like that phase's value.
+        self.phi_lanes(self.cfg.main_exit(header).expect("the loop was counted").1);
+        let phases = self.phases(header);
         let mut body = Body { header: Some(header), ..Body::default() };
-        body.places.insert(vec![Path::new()], place.clone());
-        self.walk_block(header, place, vec![Path::new()], &mut body)?;
-        self.walk_blocks(&self.cfg.loops[&header].blocks, Some(header), &mut body)?;
+        let mut first_places = None;
+        for (phase, held) in phases.iter().enumerate() {
+            let iteration = Poly::from(counter) * phases.len() as i64 + phase as i64;
+            if phase > 0 {
+                first_places.get_or_insert_with(|| (self.places.clone(), self.counters.clone()));
+                self.renew_inner_counters(header);
+            }
+            if phases.len() > 1 {
+                self.enter_phase(header, Some(iteration.clone()), held);
+            }
+            let limits = trip.continues.iter().map(|limit| reached(limit, &iteration));
+            let bounds = Condition::All(
+                limits.chain([Condition::AtLeastZero(Poly::from(counter) - &trip.first)]).collect(),
+            );
+            let mut place = outer.clone();
+            place.loops.push(counter);
+            if !self.convex_part(&bounds, &self.model.system(&outer.domain), &mut place.domain) {
+                return Err(self.refuse(Refusal::UnknownTripCount));
+            }
+            self.assume_needs(
+                &varying.iter().map(|need| need.substitute(counter, &iteration)).collect::<Vec<_>>(),
+                &place,
+            )?;
+            body = Body { header: Some(header), results: body.results, ..Body::default() };
+            body.places.insert(vec![Path::new()], place.clone());
+            self.walk_block(header, place, vec![Path::new()], &mut body)?;
+            self.walk_blocks(&self.cfg.loops[&header].blocks, Some(header), &mut body)?;
+        }
+        if let Some(first) = first_places {
+            // The guard reads what the first iteration does.
+            (self.places, self.counters) = first;
+            self.enter_phase(header, None, &[]);
+        }
         Ok(body.results)
     }
 
@@ -282,7 +305,8 @@ impl Lifter<'_> {
             if instruction.is(Opcode::LLVMBr) {
                 self.walk_branch(id, &place, &paths, body)?;
             }
-            self.positions.insert(instruction, self.positions.len());
+            let position = self.positions.len();
+            self.positions.entry(instruction).or_insert(position);
         }
         Ok(())
     }
@@ -555,15 +579,18 @@ impl Lifter<'_> {
                 continue;
             }
             let value = self.data(self.incoming(phi, id), lane)?;
-            let final_value = trip
-                .last
-                .as_ref()
-                .and_then(Poly::as_aff)
-                .filter(|_| self.model.exprs.loads(&[value]).is_empty());
+            let final_value = trip.last.as_ref().and_then(Poly::as_aff).filter(|_| {
+                self.model.exprs.loads(&[value]).is_empty() && !self.symbols.iterations.contains_key(&header)
+            });
             let result = match final_value {
                 Some(last) => self.model.exprs.rewrite(&[value], |_, _, node| {
                     node.map_vars(&|var| (var == counter).then(|| Aff::from(&last)))
                 })[0],
+                None if let Some(&earlier_phase) = body.results.get(&(phi, lane)) => {
+                    let scalar = self.model.exprs[earlier_phase].as_load().expect("it was copied").clone();
+                    self.emit(phi, scalar, value, place);
+                    earlier_phase
+                }
                 None => {
                     let scalar = self.copy_to_scalar(phi, value, place);
                     self.model.exprs.load(&scalar)

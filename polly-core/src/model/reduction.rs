@@ -20,7 +20,10 @@ impl Model {
             };
             let carrying: Vec<_> = (0..args.len()).filter(|&index| reads_target(args[index])).collect();
             let &[position] = carrying.as_slice() else { return false };
-            let this = reassociates_as(*op, *flags, position);
+            // Magnitudes have only one zero, so their maximum does not depend on the order.
+            let of_magnitudes = *op == Op::Intrinsic("maxnum")
+                && self.exprs[args[1 - position]].op() == Some(Op::Intrinsic("fabs"));
+            let this = reassociates_as(*op, *flags, position).or(of_magnitudes.then_some(*op));
             if this.is_none() || family.is_some_and(|family| Some(family) != this) {
                 return false;
             }

@@ -234,6 +234,7 @@ impl<'a> Body<'a> {
             along(shape.lanes, shape.vectors) * along(shape.rows, shape.row_count)
         };
         let all = copies(&|_| true);
+        let is_masked = self.stmts.iter().any(|stmt| !stmt.place.when.is_empty());
         let (mut operations, mut slots, mut stalls) = (0.0, 0.0, 0.0);
         let mut access = |access: &Access, is_store: bool| {
             let moves = |counter: Var| self.stride(access, counter) != Stride::Zero;
@@ -243,10 +244,18 @@ impl<'a> Body<'a> {
                 stalls += count * own / USUAL_TRIPS;
                 return;
             }
-            slots += count * own * if is_store { 2.0 } else { 1.0 };
+            // Under a mask, scattered lanes become a branch each.
+            let branches = if is_masked && own > 1.0 { 4.0 * width as f64 } else { 0.0 };
+            slots += count * (own * if is_store { 2.0 } else { 1.0 } + branches);
             if shape.inner.last().is_some_and(|&counter| self.stride(access, counter).is_far()) {
                 let lines = if own > 5.0 { width as f64 } else { 1.0 };
-                stalls += count * lines * if shape.is_resident { 0.1 } else { FAR_ACCESS };
+                stalls += count
+                    * lines
+                    * if shape.is_resident {
+                        if own > 5.0 || shape.lanes.is_none() { 0.7 } else { 0.1 }
+                    } else {
+                        FAR_ACCESS
+                    };
             }
         };
         self.stmts

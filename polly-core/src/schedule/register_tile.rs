@@ -236,7 +236,7 @@ impl Scheduler<'_> {
                 })
             };
             read.dynamics.is_empty()
-                && !self.model.is_private(read.array)
+                && !body.is_temporary(read)
                 && body.slides(read, &axes).is_empty()
                 && !is_written()
         };

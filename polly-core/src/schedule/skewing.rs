@@ -83,6 +83,11 @@ impl Scheduler<'_> {
 
     /// Where in the grid an instance works: the subscripts of its store, or of its body's.
     fn coordinates(&self, group: &Group, item: &Item, time: Var) -> Option<Vec<Aff>> {
+        let rank = group.items.iter().map(|item| item.axes.len() - 1).max()?;
+        // A scalar that is assigned once a step can be anywhere.
+        if item.axes.len() == 1 && self.model.is_private(self.model.stmts[item.piece.stmt].target.array) {
+            return Some(vec![Aff::default(); rank]);
+        }
         let mut neighbours =
             [item].into_iter().chain(group.items.iter().filter(|other| other.counters() == item.counters()));
         let target = neighbours.find_map(|item| {
@@ -91,7 +96,6 @@ impl Scheduler<'_> {
         })?;
         let mut subscripts: Vec<Aff> = target.subscripts.iter().cloned().collect::<Option<_>>()?;
         // A constant last subscript picks a field, and a constant first one picks a buffer.
-        let rank = group.items.iter().map(|item| item.axes.len() - 1).max()?;
         while subscripts.len() > rank {
             subscripts.remove(
                 subscripts
@@ -172,6 +176,35 @@ impl Scheduler<'_> {
             || !group.common().is_empty()
         {
             return None;
+        }
+        // Statements outside all loops must be able to go before or after the fused nests.
+        let is_loose = |member: usize| group.items[member].axes.is_empty();
+        let (loose, looped): (Vec<_>, Vec<_>) = (0..group.items.len()).partition(|&member| is_loose(member));
+        if !loose.is_empty() {
+            let mut after: Vec<usize> = Vec::new();
+            for &member in &loose {
+                after.extend(
+                    group
+                        .edges
+                        .iter()
+                        .any(|edge| edge.to == member && (!is_loose(edge.from) || after.contains(&edge.from)))
+                        .then_some(member),
+                );
+            }
+            if looped.is_empty()
+                || group.edges.iter().any(|edge| after.contains(&edge.from) && !after.contains(&edge.to))
+            {
+                return None;
+            }
+            let nests = self.group(group.pick(&looped));
+            let fused = self.try_fusion(&nests, &self.parts(&nests))?;
+            let before: Vec<_> = loose.into_iter().filter(|member| !after.contains(member)).collect();
+            let run = |members: &[usize]| {
+                members.iter().map(|&member| Node::Run(group.items[member].piece.clone())).collect::<Vec<_>>()
+            };
+            return Some(
+                fused.map(|fused| Node::sequence([run(&before), vec![fused], run(&after)].concat())),
+            );
         }
         let mut coordinates = vec![Aff::default(); group.items.len()];
         let mut swept = Vec::new();
