@@ -326,6 +326,12 @@ impl Value {
         u32::try_from(unsafe { LLVMGetMaskValue(self.0, lane) }).ok()
     }
 
+    /// The first index of an `extractvalue`.
+    pub fn field_index(self) -> u32 {
+        assert!(self.is_one_of(&[Opcode::LLVMExtractValue]));
+        unsafe { *LLVMGetIndices(self.0) }
+    }
+
     /// The condition of a conditional branch.
     pub fn branch_condition(self) -> Option<Value> {
         unsafe {

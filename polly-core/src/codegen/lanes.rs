@@ -160,7 +160,8 @@ impl Emitter<'_> {
 
     fn operation(&mut self, op: Op, ty: Ty, flags: u32, args: &[Value], mask: Option<Value>) -> Value {
         let op = match op {
-            Op::Call(call, _) => return self.call(call, ty, args, mask),
+            Op::Call(call, _) => return self.call(call, None, ty, args, mask),
+            Op::ComplexPart(call, part) => return self.call(call, Some(part), ty, args, mask),
             Op::CheckedSqrt(call) => {
                 self.report_negative(call, ty, args[0], mask);
                 Op::Intrinsic("sqrt")
@@ -188,15 +189,24 @@ impl Emitter<'_> {
         self.ir.rejoin(after);
     }
 
-    fn call(&mut self, call: InputId, ty: Ty, args: &[Value], mask: Option<Value>) -> Value {
+    fn call(
+        &mut self,
+        call: InputId,
+        part: Option<u32>,
+        ty: Ty,
+        args: &[Value],
+        mask: Option<Value>,
+    ) -> Value {
         let (ir, model) = (&self.ir, self.links.value(call));
-        let Some(lanes) = args.first().and_then(|arg| arg.ty().lanes()) else {
-            return ir.repeat_call(model, args);
+        let call = |args: &[Value]| match (ir.repeat_call(model, args), part) {
+            (result, None) => result,
+            (result, Some(part)) if result.ty().lanes().is_some() => ir.lane(result, part),
+            (result, Some(part)) => ir.field(result, part),
         };
+        let Some(lanes) = args.first().and_then(|arg| arg.ty().lanes()) else { return call(args) };
         (0..lanes).fold(ir.ty(ty).vector(lanes).zero(), |results, lane| {
             let skipped = mask.map(|mask| (ir.block(), ir.begin_if(ir.lane(mask, lane))));
-            let result =
-                ir.repeat_call(model, &args.iter().map(|&arg| ir.lane(arg, lane)).collect::<Vec<_>>());
+            let result = call(&args.iter().map(|&arg| ir.lane(arg, lane)).collect::<Vec<_>>());
             let updated = (ir.with_lane(results, lane, result), ir.block());
             skipped.map_or(updated.0, |(before, after)| {
                 ir.rejoin(after);

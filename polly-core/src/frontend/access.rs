@@ -135,6 +135,29 @@ impl Lifter<'_> {
         })
     }
 
+    /// What it takes for a loaded pointer to be a given row of the table that `entry` is from.
+    pub(super) fn is_row(
+        &mut self,
+        load: Value,
+        loaded: &Symbol,
+        entry: &RowPointer,
+        row: &Poly,
+    ) -> Option<Vec<Poly>> {
+        let offset = row.clone() * entry.table.stride + &entry.table.offset;
+        let address = load.is(Opcode::LLVMLoad).then(|| self.symbol(load.operand(0)))??;
+        if address.poly != offset.clone() + entry.table.base || entry.row.any(Var::is_dynamic) {
+            return None;
+        }
+        if self.inside(load).is_some() {
+            return Some(address.needs);
+        }
+        // It was read before the region, and may have changed since. The table is still there.
+        let now =
+            offset.is_invariant().then(|| self.hoist(entry.load, Ty::Pointer, entry.table.base, offset))?;
+        let difference = self.cancel_pointers(Symbol::exactly(loaded.poly.clone() - now))?.poly;
+        Some([address.needs, vec![difference.clone(), -difference]].concat())
+    }
+
     /// Replaces the difference of two pointers by a parameter.
     pub(super) fn cancel_pointers(&mut self, symbol: Symbol) -> Option<Symbol> {
         let pointers = symbol.poly.filter(|monomial, _| monomial.iter().any(|&var| self.is_pointer(var)));
@@ -255,7 +278,7 @@ impl Lifter<'_> {
                     .is_none_or(|size| size > 64)
                     .then(|| (value.clone(), vec![value.clone(), divisor - value - 1]))?
             }
-            Form::Select(test, then, otherwise) => {
+            Form::Select(tests, then, otherwise) => {
                 let [then_plain, otherwise_plain] = [&then, &otherwise]
                     .map(|arm| self.interior(arm, domain).map_or_else(Poly::default, |plain| plain.0));
                 // Of two arms that differ by a size, the one without it is the interior.
@@ -263,7 +286,7 @@ impl Lifter<'_> {
                     || (!varies_more(&otherwise_plain, &then_plain)
                         && then_plain.vars().len() < otherwise_plain.vars().len());
                 constraints =
-                    Some(self.constraints_without_needs(test, truth, domain)).filter(|found| found.1)?.0;
+                    Some(self.constraints_of(&tests[usize::from(!truth)], domain)).filter(|found| found.1)?.0;
                 (if truth { then } else { otherwise }, Vec::new())
             }
             _ => return None,

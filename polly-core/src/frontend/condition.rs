@@ -4,9 +4,9 @@ use llvm_bridge::{IntPredicate, Opcode, Value};
 
 use super::Lifter;
 use super::operations::scalar_type;
-use super::symbolic::{Form, Symbol};
+use super::symbolic::{Form, Symbol, Test};
 use crate::math::{Aff, Poly, System};
-use crate::model::Ty;
+use crate::model::{Place, Ty};
 
 /// Larger coefficients could overflow in loop bounds.
 const LARGEST_COEFFICIENT: i64 = 1 << 14;
@@ -124,6 +124,20 @@ impl Lifter<'_> {
         };
         needs.extend(left.needs.into_iter().chain(right.needs));
         Some(condition)
+    }
+
+    pub(super) fn test(&mut self, value: Value, truth: bool) -> Test {
+        let mut needs = Vec::new();
+        (self.condition(value, truth, &mut needs), needs)
+    }
+
+    /// What a test implies within a domain, and whether that is all of it. Nothing, if its needs
+    /// are not plausible.
+    pub(super) fn constraints_of(&mut self, (condition, needs): &Test, domain: &[Aff]) -> (Vec<Aff>, bool) {
+        let (place, mut constraints) = (Place { domain: domain.to_vec(), ..Place::default() }, Vec::new());
+        let complete = self.try_needs(needs, &place)
+            && self.convex_part(condition, &self.model.system(domain), &mut constraints);
+        (constraints, complete)
     }
 
     /// Adds the affine constraints that the condition implies within `known`. Returns whether they

@@ -5,7 +5,8 @@ use llvm_bridge::{Opcode, Value};
 
 use super::Lifter;
 use super::operations::{
-    Callee, FLAGGED_INTRINSICS, FLOAT_PREDICATES, INT_PREDICATES, OPCODES, classify_call, lanes, scalar_type,
+    Callee, FLAGGED_INTRINSICS, FLOAT_PREDICATES, INT_PREDICATES, OPCODES, classify_call, is_complex_product,
+    lanes, scalar_type,
 };
 use crate::math::Poly;
 use crate::model::{Expr, ExprId, Op, Ty};
@@ -13,7 +14,8 @@ use crate::verdict::{Refusal, Stop};
 
 impl Lifter<'_> {
     pub(super) fn type_of(&mut self, value: Value) -> Result<Ty, Stop> {
-        scalar_type(value.ty())
+        let typed = if is_complex_product(value) { value.operand(0) } else { value };
+        scalar_type(typed.ty())
             .ok_or_else(|| self.refuse(Refusal::Unsupported("a value of this type".to_owned())))
     }
 
@@ -72,6 +74,9 @@ impl Lifter<'_> {
             Opcode::LLVMFCmp => {
                 Op::FCmp(FLOAT_PREDICATES.iter().find(|entry| entry.0 == instruction.float_predicate())?.1)
             }
+            Opcode::LLVMCall if is_complex_product(instruction) => {
+                return Some((Op::ComplexPart(self.input(instruction), 0), instruction.arguments()));
+            }
             Opcode::LLVMCall => {
                 let mut arguments = instruction.arguments();
                 let op = match classify_call(self.source.host, instruction).ok()? {
@@ -107,6 +112,7 @@ impl Lifter<'_> {
             Some(Opcode::LLVMInsertElement) if let Some(chosen) = constant_lane(2) => {
                 return if chosen == lane { self.data(operand(1), 0) } else { self.data(operand(0), lane) };
             }
+            Some(Opcode::LLVMExtractValue) => return self.data(operand(0), instruction.field_index()),
             Some(Opcode::LLVMShuffleVector) => {
                 let (chosen, width) = (instruction.shuffle_source(lane).unwrap_or(0), lanes(operand(0)));
                 return self.data(operand(chosen / width), chosen % width);
@@ -116,6 +122,7 @@ impl Lifter<'_> {
         let (op, operands) = self
             .operation(instruction)
             .ok_or_else(|| self.refuse(Refusal::Unsupported("this operation".to_owned())))?;
+        let op = if let Op::ComplexPart(call, _) = op { Op::ComplexPart(call, lane) } else { op };
         let args = operands
             .into_iter()
             .map(|operand| self.data(operand, lane.min(lanes(operand) - 1)))

@@ -134,6 +134,7 @@ impl<'a> Lifter<'a> {
         self.coalesce_phis();
         self.walk_region()?;
         crate::simplify::remove_dead_statements(&mut self.model);
+        log::trace!("as walked:\n{}", self.model);
         self.current = None;
         let extents = self.find_shapes()?;
         self.assemble_guard(&extents)?;

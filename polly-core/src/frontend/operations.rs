@@ -108,7 +108,14 @@ pub fn scalar_type(ty: Type) -> Option<Ty> {
 }
 
 pub fn lanes(value: Value) -> u32 {
-    value.ty().lanes().unwrap_or(1)
+    if is_complex_product(value) { 2 } else { value.ty().lanes().unwrap_or(1) }
+}
+
+/// A call to the routine that C and C++ fall back on when a complex product comes out as NaN.
+pub fn is_complex_product(value: Value) -> bool {
+    let is_named = value.is(Opcode::LLVMCall)
+        && value.callee().is_some_and(|callee| ["__mulsc3", "__muldc3"].contains(&callee.name().as_str()));
+    is_named && value.ty().kind() != TypeKind::Void && value.arguments().len() == 4
 }
 
 /// What a call does.
@@ -164,6 +171,8 @@ pub fn screen(host: &Host, instruction: Value) -> Result<(), Refusal> {
     let opcode = instruction.opcode().expect("an instruction");
     match opcode {
         LLVMBr => return Ok(()),
+        LLVMCall if is_complex_product(instruction) => return Ok(()),
+        LLVMExtractValue if is_complex_product(instruction.operand(0)) => return Ok(()),
         LLVMCall => match classify_call(host, instruction)? {
             Callee::Hint => return Ok(()),
             _ if instruction.arguments().iter().any(|argument| scalar_type(argument.ty()).is_none()) => {

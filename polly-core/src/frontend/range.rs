@@ -1,9 +1,9 @@
 //! The least and greatest values of a polynomial over a domain, as formulas over parameters.
 
 use super::Lifter;
-use super::condition::Condition;
+
 use super::shape::{decompose, stride_candidates};
-use super::symbolic::Form;
+use super::symbolic::{Form, Test};
 use crate::math::{Aff, Poly, Term, Var};
 use crate::model::Purpose;
 
@@ -89,13 +89,12 @@ impl Lifter<'_> {
                     .collect();
                 (!known.is_empty()).then(|| Term::max(known))?
             }
-            (Form::Select(test, then, otherwise), _) => {
-                let mut arm = |truth, value| {
-                    let narrowed =
-                        [domain.to_vec(), self.constraints_without_needs(test, truth, domain).0].concat();
+            (Form::Select(tests, then, otherwise), _) => {
+                let mut arm = |test: &Test, value| {
+                    let narrowed = [domain.to_vec(), self.constraints_of(test, domain).0].concat();
                     self.least(&signed(value), &narrowed)
                 };
-                Term::min([arm(true, then)?, arm(false, otherwise)?])
+                Term::min([arm(&tests[0], then)?, arm(&tests[1], otherwise)?])
             }
             (Form::Remainder(dividend, divisor), true) => {
                 let by_dividend = self.least(&dividend, domain).map(|least| Term::min([least, 0.into()]));
@@ -107,20 +106,5 @@ impl Lifter<'_> {
             (Form::Within(_, high), false) => (-high).into(),
             (Form::Unknown | Form::Row(_), _) => return None,
         })
-    }
-
-    /// What a test implies, and whether that is all of it, as far as it takes no new assumption.
-    pub(super) fn constraints_without_needs(
-        &mut self,
-        test: llvm_bridge::Value,
-        truth: bool,
-        domain: &[Aff],
-    ) -> (Vec<Aff>, bool) {
-        let (mut needs, mut constraints) = (Vec::new(), Vec::new());
-        let condition: Condition = self.condition(test, truth, &mut needs);
-        let place = crate::model::Place { domain: domain.to_vec(), ..Default::default() };
-        let complete = self.try_needs(&needs, &place)
-            && self.convex_part(&condition, &self.model.system(domain), &mut constraints);
-        (constraints, complete)
     }
 }

@@ -195,6 +195,7 @@ impl Lifter<'_> {
                 .collect();
             orders.extend(swapped.into_iter().take(4));
         }
+
         let margins: Vec<_> = orders
             .iter()
             .filter_map(|order| separation(order, strides, &counts))

@@ -6,13 +6,14 @@ use rustc_hash::FxHashMap;
 use super::Lifter;
 use super::access::{HoistedLoad, RowPointer};
 use super::cfg::BlockId;
+use super::condition::Condition;
 use super::operations::scalar_type;
 use super::trip::Trip;
 use crate::math::{Poly, Term, Var, unique};
 use crate::model::{Expr, ExprId, PARAM_BITS, ParamDef, Ty};
 
 /// Beyond these, a value is left opaque: it is a hash or the like, not a subscript.
-const LARGEST_FACTOR: i64 = 1 << 34;
+const LARGEST_FACTOR: i64 = 1 << 37;
 const MOST_TERMS: usize = 24;
 const DEEPEST_EXPRESSION: u32 = 200;
 
@@ -47,12 +48,15 @@ impl Symbol {
     }
 }
 
+/// A condition, and what it needs in order to be exact.
+pub type Test = (Condition, Vec<Poly>);
+
 /// What is known about a dynamic variable.
 #[derive(Clone, Debug)]
 pub enum Form {
     Min(Poly, Poly),
     Max(Poly, Poly),
-    Select(Value, Poly, Poly),
+    Select(Box<[Test; 2]>, Poly, Poly),
     /// Rounds toward zero; the divisor is positive.
     Remainder(Poly, Poly),
     /// Rounds either way.
@@ -173,7 +177,12 @@ impl Lifter<'_> {
             return self.poly_expr(ty, &symbol.poly).ok();
         }
         let (op, operands) = self.operation(value).filter(|found| {
-            !matches!(found.0, crate::model::Op::Call(..) | crate::model::Op::CheckedSqrt(_))
+            !matches!(
+                found.0,
+                crate::model::Op::Call(..)
+                    | crate::model::Op::CheckedSqrt(_)
+                    | crate::model::Op::ComplexPart(..)
+            )
         })?;
         let args = operands
             .into_iter()
@@ -188,10 +197,11 @@ impl Lifter<'_> {
         self.fit_signed(symbol, scalar_type(value.ty())?.bits())
     }
 
-    pub(super) fn fit_signed(&self, symbol: Symbol, bits: u32) -> Option<Symbol> {
+    pub(super) fn fit_signed(&self, mut symbol: Symbol, bits: u32) -> Option<Symbol> {
         if symbol.exact {
             return Some(symbol);
         }
+        symbol.poly = wrapped(&symbol.poly, bits);
         if self.is_data(&symbol.poly) || symbol.poly.any(|var| self.is_pointer(var)) {
             return None;
         }
@@ -281,9 +291,10 @@ impl Lifter<'_> {
             }
             LLVMSelect if ty != Ty::Pointer => self.opaque_param(value, ty).or_else(|| {
                 let (then, otherwise) = (self.signed(value.operand(1))?, self.signed(value.operand(2))?);
+                let tests = Box::new([true, false].map(|truth| self.test(value.operand(0), truth)));
                 self.varying(
                     value,
-                    Form::Select(value.operand(0), then.poly.clone(), otherwise.poly.clone()),
+                    Form::Select(tests, then.poly.clone(), otherwise.poly.clone()),
                     &[then, otherwise],
                 )
             }),
@@ -334,12 +345,17 @@ impl Lifter<'_> {
 
     fn masked(&mut self, value: Value, ty: Ty, mask: i64) -> Option<Symbol> {
         let symbol = self.symbol(value.operand(0))?;
-        if matches!(mask, 0x7fff_ffff | 0xffff_ffff)
-            && !self.is_data(&symbol.poly)
-            && !symbol.poly.any(|var| self.is_pointer(var))
-        {
-            let needs = [symbol.poly.clone(), -symbol.poly.clone() + mask];
-            return Some(Symbol { exact: true, ..symbol }.needing(needs));
+        // Truncates and zero-extends a subscript that may already be scaled.
+        let (scale, width) = (mask.trailing_zeros(), mask.count_ones());
+        let is_truncation = matches!(width, 31 | 32)
+            && scale < 8
+            && mask >> scale == (1 << width) - 1
+            && symbol.poly.content() % (1 << scale) == 0;
+        if is_truncation && !self.is_data(&symbol.poly) && !symbol.poly.any(|var| self.is_pointer(var)) {
+            let poly = wrapped(&symbol.poly, scale + width);
+            return Some(
+                Symbol { poly: poly.clone(), exact: true, ..symbol }.needing([poly.clone(), -poly + mask]),
+            );
         }
         self.opaque_param(value, ty).or_else(|| {
             self.varying(value, Some(Form::Within(0, mask)).filter(|_| (0..1 << 20).contains(&mask))?, &[])
@@ -351,13 +367,14 @@ impl Lifter<'_> {
         let (opcode, amount, operand) = (value.opcode()?, value.operand(1).as_int()?, value.operand(0));
         if opcode == LLVMAShr
             && ty == Ty::INDEX
-            && amount == 32
+            && (20..=32).contains(&amount)
             && operand.is(LLVMShl)
             && operand.operand(1).as_int() == Some(32)
         {
-            // This is how LLVM writes "truncate, then sign-extend".
+            // This is how LLVM writes "truncate, sign-extend, then scale".
             let low = self.symbol(operand.operand(0))?;
-            return self.fit_signed(Symbol { exact: false, ..low }, 32);
+            let low = self.fit_signed(Symbol { exact: false, ..low }, 32)?;
+            return Some(Symbol { poly: low.poly * (1 << (32 - amount)), ..low });
         }
         let divisor = match opcode {
             LLVMAShr | LLVMLShr => 1 << Some(amount).filter(|shift| (0..30).contains(shift))?,
@@ -547,4 +564,11 @@ impl Lifter<'_> {
         };
         difference.map(&fixed).is_zero()
     }
+}
+
+/// The same value modulo two to the power `bits`, with the smallest coefficients.
+fn wrapped(poly: &Poly, bits: u32) -> Poly {
+    poly.terms().fold(Poly::default(), |sum, (monomial, factor)| {
+        sum + Poly::term(monomial.clone(), factor << (64 - bits) >> (64 - bits))
+    })
 }

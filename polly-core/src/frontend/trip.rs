@@ -33,6 +33,9 @@ impl Lifter<'_> {
             None => {
                 let (guess, next) = self.with_guess(phi, |lifter| lifter.symbol(next));
                 let next = next.filter(|next| !next.needs.iter().any(|need| need.has(guess)))?;
+                if !next.poly.has(guess) {
+                    return self.trailing(phi, header, start, next);
+                }
                 Symbol { poly: next.poly - guess, exact: false, needs: next.needs }
             }
         };
@@ -59,6 +62,34 @@ impl Lifter<'_> {
     pub(super) fn start_and_next(&self, phi: Value, header: BlockId) -> Option<(Value, Value)> {
         let (entry, latch) = self.cfg.entry_and_latch(header)?;
         phi.incoming_from(self.cfg.nodes[entry].block).zip(phi.incoming_from(self.cfg.nodes[latch].block))
+    }
+
+    /// A phi that is one iteration behind another value, and starts where that one would have.
+    fn trailing(&mut self, phi: Value, header: BlockId, start: Symbol, next: Symbol) -> Option<Symbol> {
+        let counter = self.counters[&header];
+        if !self.first_iteration(header).poly.is_zero() || self.symbols.iterations.contains_key(&header) {
+            return None;
+        }
+        let behind = |poly: &Poly| poly.substitute(counter, &(Poly::from(counter) - 1));
+        let before = |poly: &Poly| poly.substitute(counter, &(-1).into());
+        let needs: Vec<_> = next.needs.iter().map(behind).chain(start.needs.clone()).collect();
+        if let Some(super::symbolic::Form::Row(entry)) =
+            next.poly.as_var().and_then(|var| self.form(var)).cloned()
+        {
+            let loaded = self.start_and_next(phi, header)?.0;
+            let same = self.is_row(loaded, &start, &entry, &before(&entry.row))?;
+            let row = self.dynamic(
+                phi,
+                super::symbolic::Form::Row(super::access::RowPointer { row: behind(&entry.row), ..entry }),
+            );
+            return Some(Symbol::exactly(row).needing(needs).needing(same));
+        }
+        let is_regular =
+            !next.poly.any(Var::is_dynamic) && !needs.iter().any(|need| need.any(Var::is_dynamic));
+        (is_regular && before(&next.poly) == start.poly).then(|| {
+            Symbol { poly: behind(&next.poly), exact: start.exact && next.exact, needs: Vec::new() }
+                .needing(needs)
+        })
     }
 
     /// `next = phi + (condition as integer)`, where the loop goes on only if the condition holds.

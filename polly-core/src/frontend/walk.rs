@@ -482,8 +482,7 @@ impl Lifter<'_> {
         place: &Place,
         purpose: Purpose,
     ) -> Result<(), Stop> {
-        let mut needs = Vec::new();
-        let condition = self.condition(test, truth, &mut needs);
+        let (condition, needs) = self.test(test, truth);
         let mut other_needs = Vec::new();
         if !condition.is_transparent()
             && let Some(value) = self.invariant(test, &mut other_needs, 0)
@@ -504,12 +503,13 @@ impl Lifter<'_> {
 
     /// The part of a place where a test has the given outcome.
     fn restrict(&mut self, place: &Place, test: Value, truth: bool) -> Result<Place, Stop> {
-        let (constraints, complete) = self.constraints_without_needs(test, truth, &place.domain);
+        let known = self.test(test, truth);
+        let (constraints, complete) = self.constraints_of(&known, &place.domain);
         let mut inner = place.clone();
         inner.domain.extend(self.model.system(&place.domain).essential(&constraints));
         if !complete {
-            let mut needs = Vec::new();
-            let form = match self.condition(test, truth, &mut needs) {
+            let (condition, needs) = known;
+            let form = match condition {
                 Condition::NonZero(poly)
                     if poly.largest_coefficient() == 1 && self.try_needs(&needs, place) =>
                 {

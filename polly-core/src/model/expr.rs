@@ -88,6 +88,8 @@ pub enum Op {
     CheckedSqrt(InputId),
     /// A call like the given one, with no effect other than on `errno`.
     Call(InputId, Option<Errno>),
+    /// The real or imaginary part of what a call like the given one returns.
+    ComplexPart(InputId, u32),
 }
 
 impl Op {
@@ -109,7 +111,8 @@ impl Op {
             | Op::FDiv
             | Op::FRem
             | Op::CheckedSqrt(_)
-            | Op::Call(..) => true,
+            | Op::Call(..)
+            | Op::ComplexPart(..) => true,
             Op::Intrinsic(name) => name == "sqrt",
             _ => false,
         }

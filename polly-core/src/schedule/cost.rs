@@ -298,6 +298,8 @@ impl<'a> Body<'a> {
 fn timing(op: Op, ty: Ty, lanes: i64) -> (f64, f64) {
     let each = lanes as f64;
     match op {
+        // These run only when a product comes out as NaN.
+        Op::ComplexPart(..) => (0.0, 0.0),
         Op::Call(..) | Op::FRem => (20.0 * each + 2.0 * (each - 1.0), 40.0),
         Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (4.0 * each + (each - 1.0), 12.0),
         Op::FDiv => (4.5, 13.0),

@@ -1,7 +1,8 @@
 //! Tile sizes: from the caches, unless options say otherwise.
 
 use super::Scheduler;
-use crate::math::{Aff, Term, Var};
+use super::cost::USUAL_TRIPS;
+use crate::math::{Aff, System, Term, Var};
 
 impl Scheduler<'_> {
     /// The size for a counter's cache tile, a multiple of `unit`; none if tiling is off.
@@ -55,9 +56,14 @@ impl Scheduler<'_> {
 
     /// The likely number of iterations.
     pub(super) fn trips(&self, stmt: usize, counter: Var) -> f64 {
-        match crate::math::System::of(&self.model.stmts[stmt].place.domain).range(&counter.into()) {
-            (Some(first), Some(last)) => ((last - first + 1) as f64).min(8.0 * super::cost::USUAL_TRIPS),
-            _ => super::cost::USUAL_TRIPS,
-        }
+        let bounds = System::of(&self.model.stmts[stmt].place.domain)
+            .bounds(&counter.into(), Var::is_param)
+            .unwrap_or_default();
+        let pairs = bounds.lower.iter().flat_map(|first| bounds.upper.iter().map(move |last| (first, last)));
+        let counts =
+            pairs.filter(|(first, last)| first.divisor == last.divisor).filter_map(|(first, last)| {
+                Some((last.numerator.clone() - &first.numerator).as_constant()? / last.divisor + 1)
+            });
+        counts.min().map_or(USUAL_TRIPS, |count| (count as f64).clamp(1.0, 8.0 * USUAL_TRIPS))
     }
 }
