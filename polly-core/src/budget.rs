@@ -6,16 +6,16 @@ use crate::options::{DEFAULT_COMPUTE_OUT, Options};
 use crate::verdict::{Refusal, Stop};
 
 /// Rows handled by elimination, and expression nodes visited, for one nest and for one function.
-pub const NEST_STEPS: u64 = 4_000_000;
-pub const FUNCTION_STEPS: u64 = 10_000_000;
+pub const NEST_STEPS: u64 = 1_500_000;
+pub const FUNCTION_STEPS: u64 = 2_500_000;
 /// Operations of isl, for one nest.
 pub const ISL_OPERATIONS: u64 = 3_000_000;
 /// Instructions of a nest, and its depth.
 pub const NEST_INSTRUCTIONS: usize = 2500;
 pub const NEST_DEPTH: usize = 8;
 /// Instructions added for one nest, and to one function.
-pub const NEST_GROWTH: usize = 9000;
-pub const FUNCTION_GROWTH: usize = 16_000;
+pub const NEST_GROWTH: usize = 6000;
+pub const FUNCTION_GROWTH: usize = 10_000;
 
 thread_local! {
     // Ambient, since every geometric question counts against it.

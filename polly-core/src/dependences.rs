@@ -137,11 +137,12 @@ pub fn earlier_at(pairs: System, shared: &[Var], depth: usize) -> System {
 
 /// Whether two accesses, each with its domain, may touch one byte in the same iteration of `shared`.
 pub fn may_meet(model: &Model, first: (&Access, &[Aff]), second: (&Access, &[Aff]), shared: &[Var]) -> bool {
-    same_cell(first.0, second.0).is_some_and(|meeting| {
-        let both = meeting
-            .and_all(first.1)
-            .and_all(&second.1.iter().map(Aff::at_sink).collect::<Vec<_>>())
-            .and_all(&model.facts);
-        !earlier_at(both, shared, shared.len()).is_empty()
-    })
+    !crate::budget::spend(2)
+        || same_cell(first.0, second.0).is_some_and(|meeting| {
+            let both = meeting
+                .and_all(first.1)
+                .and_all(&second.1.iter().map(Aff::at_sink).collect::<Vec<_>>())
+                .and_all(&model.facts);
+            !earlier_at(both, shared, shared.len()).is_empty()
+        })
 }

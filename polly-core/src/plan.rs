@@ -51,7 +51,9 @@ pub struct Loop {
     pub step: Step,
     /// A tile's level that groups must start a whole number of groups from.
     pub anchor: Option<Var>,
-    /// Whether its iterations are independent, and whether threads share them.
+    /// Whether its iterations are independent, and whether threads share them. If they share a loop
+    /// that is not parallel, its body is a loop over tiles, and each waits until the iteration before
+    /// has passed the end of that tile.
     pub is_parallel: bool,
     pub is_threaded: bool,
 }

@@ -363,6 +363,18 @@ impl Builder {
         Value(unsafe { ffi::polly_rs_masked_store(self.raw, value.0, address.0, align, mask.0) })
     }
 
+    pub fn load_acquire(&self, ty: Type, address: Value) -> Value {
+        let load = self.load(ty, address, 8);
+        unsafe { LLVMSetOrdering(load.0, LLVMAtomicOrdering::LLVMAtomicOrderingAcquire) };
+        load
+    }
+
+    pub fn store_release(&self, value: Value, address: Value) {
+        unsafe {
+            LLVMSetOrdering(self.store(value, address, 8).0, LLVMAtomicOrdering::LLVMAtomicOrderingRelease)
+        }
+    }
+
     /// Adds to a cell that threads share, and returns its old value.
     pub fn atomic_add(&self, address: Value, amount: Value) -> Value {
         let (add, relaxed) =

@@ -3,7 +3,7 @@
 use super::{Checked, Checker, Fault, lead, second_of, shared_loops, touching};
 use crate::math::System;
 use crate::model::{Access, Storage, Ty};
-use crate::plan::{Frame, Leaf, Step};
+use crate::plan::{Frame, Leaf, Loop, Step};
 
 impl Checker<'_> {
     pub(super) fn check_order(&self) -> Checked {
@@ -111,8 +111,20 @@ impl Checker<'_> {
             }
             // Different tiles start at least a tile apart.
             let step = if let Step::Tile(size) = &own.step { size.clone() } else { 1.into() };
-            let at_once =
-                own.is_threaded || depth < afresh || (commutes && matches!(own.step, Step::Lanes { .. }));
+            let paced_by = shared.get(depth + 1).filter(|inner| {
+                own.is_threaded && !own.is_parallel && !commutes && is_whole_body(first, own, inner)
+            });
+            if let Some(inner) = paced_by {
+                let behind = first.piece.value_at(inner.level).clone()
+                    - second_of(second.piece.value_at(inner.level))
+                    - 1;
+                if !self.is_empty(&pairs.clone().and(ahead.clone() - &step).and(behind))? {
+                    return Ok(false);
+                }
+            }
+            let at_once = (own.is_threaded && paced_by.is_none())
+                || depth < afresh
+                || (commutes && matches!(own.step, Step::Lanes { .. }));
             let is_backward =
                 || self.is_empty(&pairs.clone().and(-ahead.clone() - &step)).map(|empty| !empty);
             if ((at_once || !commutes) && is_backward()?)
@@ -133,4 +145,12 @@ impl Checker<'_> {
         let rows = shared.iter().filter(|own| positions.is_eq() && matches!(own.step, Step::Rows(_)));
         self.is_empty(&rows.fold(pairs, |pairs, own| pairs.and_zero(lead(own))))
     }
+}
+
+/// Whether `inner` is a loop over tiles that comes right after `outer`. Code generation paces the
+/// threads by it, and insists that nothing else is in the body.
+fn is_whole_body(leaf: &Leaf, outer: &Loop, inner: &Loop) -> bool {
+    let is = |frame: &Frame, wanted: &Loop| matches!(frame, Frame::Loop(own) if std::ptr::eq(own, wanted));
+    matches!(inner.step, Step::Tile(_))
+        && leaf.frames.windows(2).any(|pair| is(pair[0], outer) && is(pair[1], inner))
 }

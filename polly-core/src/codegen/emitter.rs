@@ -71,6 +71,7 @@ pub struct Emitter<'a> {
     pub buffers: FxHashMap<ArrayId, Value>,
     pub scopes: FxHashMap<ArrayId, AliasScope>,
     pub threads: Option<Value>,
+    pub pace: Option<super::threads::Pace>,
     pub threaded_parts: Vec<ThreadedPart>,
 
     pub values: FxHashMap<Key, Value>,
@@ -103,6 +104,7 @@ impl<'a> Emitter<'a> {
             branch_depth,
         ) = Default::default();
         Self {
+            pace: None,
             ir,
             guard,
             program,

@@ -76,15 +76,23 @@ impl Emitter<'_> {
                 .add(anchor, self.ir.mul(self.ir.floor_divide(self.ir.sub(first, anchor), step), step));
         }
         if code.own.is_threaded {
-            return self.share(first, last, step, |emitter, value| {
+            let pace = (!code.own.is_parallel)
+                .then(|| sole_loop(&code.body).expect("threads keep pace along one loop").own.level);
+            return self.share(first, last, step, pace, |emitter, value| {
                 emitter.iteration(code, value, &code.body, false)
             });
         }
         let is_finished = !self.groups.is_empty() || code.own.step != Step::Point || !code.body.is_straight();
         let Code::Either { usual, fast, general } = &code.body else {
             self.repeat(first, last, is_finished, |emitter, value| {
+                let (next, pace) = (
+                    emitter.ir.add_nsw(value, step),
+                    emitter.pace.filter(|pace| pace.level == code.own.level),
+                );
+                pace.inspect(|pace| pace.wait_for(&emitter.ir, next));
                 emitter.iteration(code, value, &code.body, false);
-                emitter.ir.add_nsw(value, step)
+                pace.inspect(|pace| pace.announce(&emitter.ir, next));
+                next
             });
             return;
         };
@@ -165,5 +173,13 @@ impl Emitter<'_> {
         self.in_branch(|emitter| emitter.emit(body));
         self.levels.pop();
         self.groups.truncate(groups);
+    }
+}
+
+fn sole_loop(code: &Code) -> Option<&For> {
+    match code {
+        Code::If(_, body) => sole_loop(body),
+        Code::For(own) => Some(own),
+        _ => None,
     }
 }

@@ -52,7 +52,12 @@ impl Lifter<'_> {
             return None;
         }
         let var = if offset.is_invariant() {
-            self.hoist(load, ty, base, offset)
+            let now = self.hoist(load, ty, base, offset);
+            if let Some(before) = self.earlier_read(load, &address.poly) {
+                let difference = self.cancel_pointers(Symbol::exactly(before.poly.clone() - now))?.poly;
+                return Some(before.needing(address.needs).needing([difference.clone(), -difference]));
+            }
+            now
         } else {
             let entry = self.table_entry(load, base, &offset)?;
             if ty == Ty::Pointer {
@@ -67,6 +72,36 @@ impl Lifter<'_> {
             }
         };
         Some(Symbol::exactly(var).needing(address.needs))
+    }
+
+    /// What a load before the region found at the same address, in a function that does not store
+    /// there. Taking both for one value keeps one array from having two strides or two bases.
+    fn earlier_read(&mut self, load: Value, address: &Poly) -> Option<Symbol> {
+        let root = Some(root_pointer(load.operand(0))).filter(|root| !root.is_constant())?;
+        let fields = root.users().filter(|user| {
+            user.is(Opcode::LLVMGetElementPtr) && user.operands().skip(1).all(Value::is_constant)
+        });
+        let mut found = Vec::new();
+        for pointer in fields.chain([root]).take(64).collect::<Vec<_>>() {
+            let is_before = |user: &Value| {
+                self.inside(*user).is_none()
+                    && self
+                        .cfg
+                        .block_of(*user)
+                        .is_some_and(|block| self.cfg.dominates(block, self.region.nests[0]))
+            };
+            let reads: Vec<_> = pointer
+                .users()
+                .filter(|user| user.is(Opcode::LLVMLoad) && user.ty() == load.ty() && is_before(user))
+                .collect();
+            if !reads.is_empty() && self.symbol(pointer).is_some_and(|symbol| symbol.poly == *address) {
+                if pointer.users().any(|user| user.is(Opcode::LLVMStore)) {
+                    return None;
+                }
+                found.extend(reads);
+            }
+        }
+        self.symbol(found.into_iter().max_by_key(|&read| self.cfg.block_of(read))?)
     }
 
     fn hoist(&mut self, load: Value, ty: Ty, base: Var, offset: Poly) -> Var {

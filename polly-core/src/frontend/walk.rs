@@ -9,8 +9,8 @@ use super::cfg::BlockId;
 use super::condition::Condition;
 use super::operations::{Callee, classify_call, lanes};
 use super::variables::Contents;
-use crate::math::{Aff, Poly, gcd, unique};
-use crate::model::{Access, Expr, ExprId, Op, Place, Purpose, Stmt, Test, Ty};
+use crate::math::{Aff, Poly, Var, gcd, unique};
+use crate::model::{Access, Expr, ExprId, Op, ParamDef, Place, Purpose, Stmt, Test, Ty};
 use crate::verdict::{Refusal, Stop};
 
 /// The branches taken since the start of a loop's body.
@@ -501,13 +501,24 @@ impl Lifter<'_> {
         if truth { value } else { self.model.exprs.apply(Op::Xor, Ty::BOOL, &[value, yes]) }
     }
 
+    /// A test that never changes, as a parameter that is 0 or 1. In domains, it leaves the
+    /// statements under it unconditional.
+    fn as_flag(&mut self, test: Value, place: &Place) -> Option<Var> {
+        let mut needs = Vec::new();
+        let outcome = self.invariant(test, &mut needs, 0).filter(|_| self.try_needs(&needs, place))?;
+        let number = self.model.exprs.apply(Op::ZExt, Ty::Int(8), &[outcome]);
+        Some(self.model.param(ParamDef::Value(number), Ty::Int(8)))
+    }
+
     /// The part of a place where a test has the given outcome.
     fn restrict(&mut self, place: &Place, test: Value, truth: bool) -> Result<Place, Stop> {
         let known = self.test(test, truth);
         let (constraints, complete) = self.constraints_of(&known, &place.domain);
         let mut inner = place.clone();
         inner.domain.extend(self.model.system(&place.domain).essential(&constraints));
-        if !complete {
+        if !complete && let Some(flag) = self.as_flag(test, place) {
+            inner.domain.push(if truth { Aff::from(flag) - 1 } else { -Aff::from(flag) });
+        } else if !complete {
             let (condition, needs) = known;
             let form = match condition {
                 Condition::NonZero(poly)

@@ -98,6 +98,9 @@ impl System {
 
     /// Constraints over the kept variables alone; none if the set is empty.
     pub fn project(&self, keep: impl Fn(Var) -> bool) -> Option<Vec<Aff>> {
+        if !budget::spend((self.inequalities.len() + self.equalities.len()) as u64 / 2) {
+            return Some(Vec::new());
+        }
         let vars = unique(self.inequalities.iter().chain(&self.equalities).flat_map(Aff::vars));
         let dense = |form: &Aff| {
             let mut row = vec![0; vars.len() + 1];

@@ -15,7 +15,7 @@ use crate::plan::{Node, Step};
 use crate::verdict::Stop;
 
 /// Large enough for a register tile to reach its speed, then small enough for what remains not to matter.
-const BLOCK_SIZES: [i64; 2] = [96, 16];
+pub const BLOCK_SIZES: [i64; 2] = [96, 16];
 const TINY_BLOCK_SIZES: [i64; 2] = [11, 3];
 
 /// For the items that have the axis: at least zero where it lies outside the block.
@@ -36,35 +36,19 @@ impl Scheduler<'_> {
         }
         let mut nest = Nest::new(group.items.clone());
         let level = nest.open(self, counter, Step::Tile(size.into()), false);
-        let cuts = self.cuts(group, &nest.items[main], counter, level, size);
-        let singles = cuts.iter().map(|cut| vec![cut.clone()]);
-        let pairs = cuts.iter().enumerate().flat_map(|(index, second)| {
-            cuts[..index]
-                .iter()
-                .filter(|first| first.0 != second.0)
-                .map(|first| vec![first.clone(), second.clone()])
-        });
-        let (mut best, mut freedom) = (None, group.parallel().len());
-        for choice in singles.chain(pairs).take(8) {
-            let (items, far) = self.cut(&nest.items, main, &choice);
-            let split = self.group(items);
-            let Some(part) = self
-                .parts(&split)
-                .into_iter()
-                .find(|part| Some(part).zip(far).is_some_and(|(part, far)| part.contains(&far)))
-            else {
-                continue;
-            };
-            let free = self.group(split.pick(&part)).parallel().len();
-            if free > freedom {
-                (best, freedom) = (Some(split.items), free);
-            }
-            if freedom >= 2 {
-                break;
-            }
-        }
+        let (items, freedom) =
+            self.best_cut(group, &nest.items, main, (counter, level, size), group.parallel().len())?;
         // Smaller blocks only pay by making register tiles.
-        nest.items = best.filter(|_| freedom >= 2 || blockings == 0)?;
+        if freedom < 2 && blockings > 0 {
+            return None;
+        }
+        // What stays inside the block may have a free part of its own, as the diagonal of a Cholesky has.
+        let near = items
+            .iter()
+            .position(|item| item.piece.stmt == group.items[main].piece.stmt)
+            .expect("it was cut");
+        nest.items =
+            self.best_cut(group, &items, near, (counter, level, size), 1).map_or(items, |again| again.0);
         nest.items
             .iter_mut()
             .flat_map(|item| &mut item.axes)
@@ -72,6 +56,44 @@ impl Scheduler<'_> {
             .for_each(|axis| axis.blockings = if freedom >= 2 { blockings + 1 } else { BLOCK_SIZES.len() });
         self.note(format!("blocked {} and split off what lies beyond each block", self.model.name(counter)));
         Some(nest.close(|items| self.schedule(items)))
+    }
+
+    /// The items after the cuts that give a piece of `main` the most parallel axes, if that is more
+    /// than `freedom`, and that number.
+    fn best_cut(
+        &self,
+        group: &Group,
+        items: &[Item],
+        main: usize,
+        (counter, level, size): (Var, Var, i64),
+        mut freedom: usize,
+    ) -> Option<(Vec<Item>, usize)> {
+        let cuts = self.cuts(group, &items[main], counter, level, size);
+        let singles = cuts.iter().map(|cut| vec![cut.clone()]);
+        let pairs = cuts.iter().enumerate().flat_map(|(index, second)| {
+            cuts[..index]
+                .iter()
+                .filter(|first| first.0 != second.0)
+                .map(|first| vec![first.clone(), second.clone()])
+        });
+        let mut best = None;
+        for choice in singles.chain(pairs).take(8) {
+            let (items, Some(far)) = self.cut(items, main, &choice) else { continue };
+            let split = self.group(items);
+            let part = self
+                .parts(&split)
+                .into_iter()
+                .find(|part| part.contains(&far))
+                .expect("each item is in a part");
+            let free = self.group(split.pick(&part)).parallel().len();
+            if free > freedom {
+                (best, freedom) = (Some((split.items, free)), free);
+            }
+            if freedom >= 2 {
+                break;
+            }
+        }
+        best
     }
 
     /// Where another axis of the item leaves the block, judged by subscripts that both can stand in.

@@ -225,6 +225,7 @@ impl<'a> Body<'a> {
 
     /// Cycles per point, when one step of the inner loops takes at least `latency`.
     pub fn cycles(&self, target: &Target, shape: &Arrangement, latency: f64) -> f64 {
+        crate::budget::spend((self.nodes.len() * self.stmts.len() / 4) as u64);
         let width = shape.lanes.map_or(1, |_| target.lanes(self.widest()));
         let lanes = shape.lanes.map(|counter| (counter, width));
         let copies = |varies: &dyn Fn(Var) -> bool| {

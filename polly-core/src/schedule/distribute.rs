@@ -76,6 +76,7 @@ impl Scheduler<'_> {
                 .filter(|axes| part.iter().all(|&member| group.items[member].counters() == *axes))
         };
         let parallel = |part: &[usize], axes: &[crate::math::Var]| -> Vec<bool> {
+            crate::budget::spend((group.edges.len() * part.len() / 16) as u64);
             let inside =
                 || group.edges.iter().filter(|edge| part.contains(&edge.from) && part.contains(&edge.to));
             let innermost = axes.split_last().is_some_and(|(_, outer)| {
@@ -89,7 +90,7 @@ impl Scheduler<'_> {
         let are_alike = |a: &Item, b: &Item| a.piece.splits == b.piece.splits && !self.is_thin(a, b);
         let mut parts: Vec<Vec<usize>> = Vec::new();
         for component in self.components(group, true) {
-            if let Some(last) = parts.last_mut()
+            if let Some(last) = parts.last_mut().filter(|_| crate::budget::spend(0))
                 && let Some(shared) = axes(last)
                     .filter(|shared| !shared.is_empty() && axes(&component).as_ref() == Some(shared))
                 && let joined = unique([last.as_slice(), &component].concat())

@@ -132,6 +132,7 @@ impl Group<'_> {
 impl<'a> Scheduler<'a> {
     pub(super) fn group(&self, items: Vec<Item>) -> Group<'a> {
         let mut edges = Vec::new();
+        crate::budget::spend((self.dependences.len() * items.len() / 64) as u64);
         for dependence in self.dependences {
             let of = |stmt: usize| items.iter().enumerate().filter(move |entry| entry.1.piece.stmt == stmt);
             for ((from, source), (to, sink)) in
@@ -140,6 +141,7 @@ impl<'a> Scheduler<'a> {
                 if dependence.carrier.is_some_and(|carrier| source.axis(carrier).is_none()) {
                     continue;
                 }
+                crate::budget::spend(8);
                 let mut pairs = dependence.pairs.clone();
                 pairs.inequalities.extend(
                     source

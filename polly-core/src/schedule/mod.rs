@@ -39,6 +39,8 @@ struct Scheduler<'a> {
     levels: Vec<String>,
     is_in_skewed_tile: bool,
     is_fused: bool,
+    /// Tile loops that no dependence crosses backward, in their own direction or in that of the next.
+    pipelines: Vec<Var>,
 
     outcomes: Vec<Option<gain::Outcome>>,
     /// Statements whose traffic to memory shrinks, and the size test under which that matters.
@@ -100,6 +102,7 @@ impl<'a> Scheduler<'a> {
             levels: Vec::new(),
             is_in_skewed_tile: false,
             is_fused: false,
+            pipelines: Vec::new(),
             locality: Vec::new(),
             thresholds: Vec::new(),
             work: None,
@@ -242,10 +245,23 @@ impl<'a> Scheduler<'a> {
                 .common()
                 .iter()
                 .any(|&counter| group.axis(counter).tile.is_some() && !group.is_parallel(counter));
-        let keeps_locality = (has_reuse || (is_revisited && !is_blocked)) && !shares_storage;
+        let is_last_block = is_blocked
+            && group
+                .common()
+                .iter()
+                .any(|&counter| group.axis(counter).blockings == blocking::BLOCK_SIZES.len());
+        let keeps_locality =
+            ((has_reuse && !is_last_block) || (is_revisited && !is_blocked)) && !shares_storage;
         let sizes = sunk.iter().filter(|_| !keeps_locality).map(|&counter| {
             let (wanted, unit) = match shape.rows == Some(counter) {
-                true => (if has_reuse { 480 } else { 2 * shape.row_count }, shape.row_count),
+                true => (
+                    if has_reuse && !is_last_block {
+                        if self.options.parallel { 192 } else { 480 }
+                    } else {
+                        2 * shape.row_count
+                    },
+                    shape.row_count,
+                ),
                 false if is_revisited => (register_tile::NARROW_BYTES / bytes, width),
                 false => (if has_reuse { 1024 } else { 4096 / bytes }, width * shape.vectors),
             };

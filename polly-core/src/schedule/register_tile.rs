@@ -362,7 +362,8 @@ impl Scheduler<'_> {
             let shares_rows = self.options.parallel && is_block;
             if !row_packs.is_empty() || shares_rows {
                 let height = if shares_rows { 192 } else { (2 << 20) / (depth * row_bytes) };
-                row_loop.anchor = Some(self.confine(&mut nest, *rows, height, shape.row_count, true).0);
+                row_loop.anchor =
+                    Some(self.confine(&mut nest, *rows, height, shape.row_count, shares_rows).0);
             }
             let sums = self.confine_sums(&mut nest, stmt, &shape.inner, depth);
             self.add_packs(&mut nest, &row_packs, *rows, row_loop, &sums);

@@ -61,13 +61,28 @@ impl Scheduler<'_> {
         };
         let counters: Vec<_> = (0..rank).map(counter_of).collect();
         let mut nest = Nest::new(group.items.clone());
-        let steps = self.tile_size(time, if rank == 1 { 128 } else { 40 }, 1)?;
-        nest.open(self, time, Step::Tile(steps.into()), false);
+        // With one dimension of tiles, the steps are all that threads can share.
+        let shares_steps = self.options.parallel && tiled.len() == 1;
+        let steps = self.tile_size(
+            time,
+            if shares_steps {
+                20
+            } else if rank == 1 {
+                128
+            } else {
+                40
+            },
+            1,
+        )?;
+        let mut levels = vec![nest.open(self, time, Step::Tile(steps.into()), false)];
         for ((values, wanted), counter) in tiled.iter().zip(sizes).zip(counters) {
             let size = self.tile_size(counter, wanted, 1)?;
             let own = self.new_loop(counter, Step::Tile(size.into()), false);
+            levels.push(own.level);
             nest.open_over(own, |index, _| values[index].clone());
         }
+        let has_reductions = group.edges.iter().any(|edge| edge.dependence.is_reduction);
+        self.pipelines.extend((!has_reductions).then(|| levels[usize::from(tiled.len() > 1)]));
         self.note_locality(
             &group.items,
             &format!("tiled {} steps of {} in time", steps, self.model.name(time)),

@@ -19,6 +19,7 @@ impl Scheduler<'_> {
     }
 
     fn uses_of<'n>(&self, node: &'n Node, array: ArrayId) -> Vec<(Leaf<'n>, Vec<Access>)> {
+        crate::budget::spend(self.model.stmts.len() as u64);
         let of = |leaf: &Leaf| {
             self.model.stmts[leaf.piece.stmt]
                 .accesses(&self.model.exprs)

@@ -2,18 +2,19 @@
 
 use super::Scheduler;
 use crate::math::Term;
-use crate::model::Op;
-use crate::plan::{Frame, Node, Step};
+use crate::model::{Op, Stmt};
+use crate::plan::{Frame, Leaf, Node, Step};
 use crate::verdict::Stop;
 
 /// Cycles of the whole nest below which starting threads costs more than it saves.
 const LEAST_CYCLES: f64 = 400_000.0;
+const SMALLEST_SHARED_TILE: i64 = 17;
 
 impl Scheduler<'_> {
     /// Returns a formula that is at least zero when there is enough work.
     pub(super) fn share_among_threads(&mut self, root: &mut Node) -> Result<Term, Stop> {
         let deepest = self.model.stmts.iter().map(|stmt| stmt.place.loops.len()).max().unwrap_or(0);
-        let is_threaded = self.options.parallel && self.target.has_heap && self.mark(root, deepest, false);
+        let is_threaded = self.options.parallel && self.target.has_heap && self.mark(root, deepest);
         let (points, cycles) = self.work.clone().expect("the plan was judged");
         let enough =
             if self.options.force_parallel { Term::from(0) } else { points - (LEAST_CYCLES / cycles) as i64 };
@@ -28,62 +29,49 @@ impl Scheduler<'_> {
         Ok(enough)
     }
 
-    /// Marks the outermost parallel loop around each of the deepest statements.
-    fn mark(&mut self, node: &mut Node, deepest: usize, is_repeated: bool) -> bool {
+    /// Marks the outermost loop that threads can share, around each of the deepest statements.
+    fn mark(&mut self, node: &mut Node, deepest: usize) -> bool {
         let leaves = node.leaves();
         let stmts = || leaves.iter().map(|leaf| &self.model.stmts[leaf.piece.stmt]);
         if stmts().all(|stmt| stmt.place.loops.len() < deepest) {
             return false;
         }
-        // `errno` belongs to the calling thread.
-        let sets_errno = stmts().any(|stmt| stmt.has_op(&self.model.exprs, |op: Op| op.errno().is_some()));
-        // A scalar that one iteration leaves for later has no place that threads could agree on.
-        let leaves_scalar = stmts().any(|stmt| {
-            self.model.is_private(stmt.target.array)
-                && stmt.target.subscripts.len() < stmt.place.loops.len()
-                && !stmt.target.subscripts.iter().flatten().any(|subscript| !subscript.is_invariant())
-        });
-        let inner_loops = leaves
-            .iter()
-            .map(|leaf| leaf.loops().filter(|own| !matches!(own.step, Step::Tile(_))).count())
-            .max()
-            .unwrap_or(0);
-        let is_small_block = leaves.iter().all(|leaf| {
-            leaf.piece
-                .bindings
+        // `errno` belongs to the calling thread, and so does a scalar that is used after the loop.
+        let sets_errno = |stmt: &Stmt| stmt.has_op(&self.model.exprs, |op: Op| op.errno().is_some());
+        let leaves_scalar = |leaf: &Leaf| {
+            let target = &self.model.stmts[leaf.piece.stmt].target;
+            let is_declared = leaf
+                .frames
                 .iter()
-                .filter(|binding| self.levels[binding.0.index()].ends_with("_tile"))
-                .count()
-                > 0
-        }) && is_repeated
-            && inner_loops < 3;
+                .any(|frame| matches!(frame, Frame::Declare(layout) if layout.array == target.array));
+            let outermost = leaf.loops().next().map(|own| leaf.piece.value_at(own.level));
+            self.model.is_private(target.array)
+                && !is_declared
+                && outermost.is_some_and(|value| !value.vars().any(|var| target.has(var)))
+        };
+        let is_bound_to_caller = stmts().any(sets_errno) || leaves.iter().any(leaves_scalar);
+        let loops = leaves.iter().map(|leaf| leaf.loops().count()).max().unwrap_or(0);
         match node {
             Node::Run(_) | Node::Within(Frame::Hold(_), _) => false,
             Node::Sequence(children) => {
-                children
-                    .iter_mut()
-                    .filter_map(|child| self.mark(child, deepest, is_repeated).then_some(()))
-                    .count()
+                children.iter_mut().map(|child| self.mark(child, deepest)).filter(|&marked| marked).count()
                     > 0
             }
             Node::Within(Frame::Loop(own), body) => {
-                let has_work =
-                    inner_loops >= 2 || matches!(own.step, Step::Tile(_)) || self.options.force_parallel;
-                let has_body = !body.leaves().iter().all(|leaf| leaf.loops().next().is_none());
-                if own.is_parallel
-                    && has_work
-                    && has_body
-                    && !sets_errno
-                    && !leaves_scalar
-                    && (!is_small_block || self.options.force_parallel)
-                {
+                let follows =
+                    self.pipelines.contains(&own.level) && matches!(**body, Node::Within(Frame::Loop(_), _));
+                if (own.is_parallel || follows) && loops > 1 && !is_bound_to_caller {
                     own.is_threaded = true;
                     self.note(format!("{} shared among threads", self.levels[own.level.index()]));
                     return true;
                 }
-                own.step.group().is_none() && self.mark(body, deepest, is_repeated || own.step == Step::Point)
+                // Inside a small tile, threads would spend their time meeting.
+                let is_small = matches!(&own.step, Step::Tile(size) if size.as_constant().is_some_and(|size| size < SMALLEST_SHARED_TILE));
+                own.step.group().is_none()
+                    && (self.options.force_parallel || !(is_small || follows))
+                    && self.mark(body, deepest)
             }
-            Node::Within(_, body) => self.mark(body, deepest, is_repeated),
+            Node::Within(_, body) => self.mark(body, deepest),
         }
     }
 }

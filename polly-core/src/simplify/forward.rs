@@ -26,7 +26,7 @@ pub fn reuse_stored_values(model: &mut Model) {
         {
             continue;
         }
-        for later in store + 1..model.stmts.len() {
+        for later in (store + 1..model.stmts.len()).take_while(|_| crate::budget::spend(1)) {
             let user = &model.stmts[later];
             let is_wanted = match (to_memory, model.is_private(user.target.array)) {
                 (true, true) => true,
@@ -54,7 +54,7 @@ pub fn reuse_stored_values(model: &mut Model) {
 pub fn forward_temporaries(model: &mut Model) -> bool {
     let (writers, users) = (writers(model), users(model));
     let mut changed = false;
-    for user in 0..model.stmts.len() {
+    for user in (0..model.stmts.len()).take_while(|_| crate::budget::spend(1)) {
         let mut values = Vec::new();
         for id in model.exprs.reachable(&model.stmts[user].roots()) {
             let Some(scalar) =

@@ -26,6 +26,18 @@ pub fn move_accumulators_home(model: &mut Model) -> bool {
             definitions: &definitions,
         };
         if let Some(home) = life.home_inside_loop().or_else(|| life.home_after_loop()) {
+            let copies: Vec<_> = definitions
+                .iter()
+                .copied()
+                .filter(|&index| {
+                    model.exprs[model.stmts[index].value]
+                        .as_load()
+                        .is_some_and(|read| life.is_same_cell_in(read, &home, index))
+                })
+                .collect();
+            for index in copies {
+                model.stmts[index].value = model.exprs.load(&home);
+            }
             for &index in &stmts {
                 model.stmts[index].map_accesses(&mut model.exprs, |access| {
                     if access.array == scalar { home.clone() } else { access }
@@ -64,6 +76,20 @@ impl Life<'_> {
 
     fn meets(&self, cell: &Access, domain: &[Aff], access: &Access, index: usize) -> bool {
         may_meet(self.model, (cell, domain), (access, &self.stmt(index).place.domain), &self.scope)
+    }
+
+    /// Where a branch fixes a counter, GVN writes its value into the address.
+    fn is_same_cell_in(&self, first: &Access, second: &Access, index: usize) -> bool {
+        let instances = self.model.system(&self.stmt(index).place.domain);
+        let are_equal = |(a, b): (&Option<Aff>, &Option<Aff>)| {
+            a.as_ref()
+                .zip(b.as_ref())
+                .is_some_and(|(a, b)| instances.range(&(a.clone() - b)) == (Some(0), Some(0)))
+        };
+        first.same_cell(second)
+            || ((first.array, first.ty) == (second.array, second.ty)
+                && !first.subscripts.is_empty()
+                && first.subscripts.iter().zip(&second.subscripts).all(are_equal))
     }
 
     /// From the first use to the last, with whole loops at both ends.
@@ -114,9 +140,11 @@ impl Life<'_> {
     fn home_inside_loop(&self) -> Option<Access> {
         let loaded = |index: usize| self.model.exprs[self.stmt(index).value].as_load();
         let (&start, copies) = self.definitions.split_first()?;
-        let cell = loaded(copies[0]).filter(|cell| self.can_hold(cell))?;
+        let deepest = copies.iter().copied().max_by_key(|&index| self.stmt(index).place.loops.len())?;
+        let cell = loaded(deepest).filter(|cell| self.can_hold(cell))?;
         let is_copy = |index: usize| {
-            self.definitions.contains(&index) && loaded(index).is_some_and(|read| read.same_cell(cell))
+            self.definitions.contains(&index)
+                && loaded(index).is_some_and(|read| self.is_same_cell_in(read, cell, index))
         };
         let first = self.stmt(start);
         if first.place.loops != self.scope || !copies.iter().all(|&index| is_copy(index)) {
