@@ -18,6 +18,10 @@ impl<'ctx> Space<'ctx> {
         Self { ctx, vars: unique(forms.flat_map(Aff::vars)) }
     }
 
+    pub fn vars(&self) -> &[Var] {
+        &self.vars
+    }
+
     pub fn set(&self, system: &System) -> Result<Set<'ctx>> {
         let row = |form: &Aff| {
             assert!(

@@ -106,7 +106,6 @@ unsafe extern "C" {
     pub fn isl_map_free(map: *mut isl_map) -> *mut isl_map;
     pub fn isl_map_dim(map: *mut isl_map, kind: c_uint) -> c_int;
     pub fn isl_map_get_tuple_name(map: *mut isl_map, kind: c_uint) -> *const c_char;
-    pub fn isl_map_is_single_valued(map: *mut isl_map) -> c_int;
     pub fn isl_map_wrap(map: *mut isl_map) -> *mut isl_set;
     pub fn isl_map_list_size(list: *mut isl_map_list) -> c_int;
     pub fn isl_map_list_get_at(list: *mut isl_map_list, index: c_int) -> *mut isl_map;

@@ -39,10 +39,6 @@ impl<'ctx> Map<'ctx> {
         })
     }
 
-    pub fn is_single_valued(&self) -> Result<bool> {
-        self.ctx.truth(unsafe { isl_map_is_single_valued(self.raw.as_ptr()) })
-    }
-
     /// The pairs as points: the inputs, then the outputs.
     pub fn pairs(&self) -> Result<Set<'ctx>> {
         Set::adopt(self.ctx, unsafe { isl_map_wrap(isl_map_copy(self.raw.as_ptr())) })

@@ -4,8 +4,8 @@ use isl::Set;
 
 use super::{Checked, Checker, Fault, lead, second_of, shared_loops};
 use crate::exact::Space;
-use crate::math::{Aff, System};
-use crate::plan::{Frame, Node, Step};
+use crate::math::{Aff, System, Var, unique};
+use crate::plan::{Frame, Leaf, Node, Step};
 
 impl<'a> Checker<'a> {
     pub(super) fn check_coverage(&self, root: &Node) -> Checked {
@@ -17,6 +17,7 @@ impl<'a> Checker<'a> {
                 continue;
             }
             for (position, first) in leaves.iter().enumerate() {
+                self.check_quotients(first)?;
                 for second in &leaves[..position] {
                     let shared = shared_loops(first, second);
                     if shared
@@ -45,6 +46,21 @@ impl<'a> Checker<'a> {
         Ok(())
     }
 
+    /// A counter that the source does not have must take one value for each instance.
+    fn check_quotients(&self, leaf: &Leaf) -> Checked {
+        let (piece, place) = (leaf.piece, &self.model.stmts[leaf.piece.stmt].place);
+        let forms = piece.splits.iter().chain(piece.bindings.iter().map(|binding| &binding.1));
+        let gap = |counter: Var| second_of(&counter.into()) - counter;
+        let extra = forms.flat_map(Aff::vars).filter(|var| var.is_counter() && !place.loops.contains(var));
+        unique(extra).into_iter().try_for_each(|quotient| {
+            let same =
+                place.loops.iter().fold(self.pairs(leaf, leaf), |pairs, &own| pairs.and_zero(gap(own)));
+            self.require_empty(&same.and(gap(quotient) - 1), || {
+                format!("an instance of S{} runs twice", piece.stmt)
+            })
+        })
+    }
+
     /// Those of the wanted instances that the node might not run.
     fn left_out(&self, space: &Space<'a>, node: &Node, stmt: usize, wanted: Set<'a>) -> Checked<Set<'a>> {
         let leaves = node.leaves();
@@ -52,9 +68,8 @@ impl<'a> Checker<'a> {
         Ok(match node {
             Node::Run(piece) => {
                 // Counters that the source does not have are quotients that the splits define.
-                let is_local = |var: crate::math::Var| {
-                    var.is_counter() && !self.model.stmts[stmt].place.loops.contains(&var)
-                };
+                let is_local =
+                    |var: Var| var.is_counter() && !self.model.stmts[stmt].place.loops.contains(&var);
                 wanted.subtract(space.eliminate(space.set(&System::of(&piece.splits))?, is_local)?)?
             }
             Node::Sequence(children) => {

@@ -39,6 +39,10 @@ impl Reporter {
     }
 
     pub fn report(&self, host: &Host, choice: &Choice) {
+        choice.warnings.iter().for_each(|warning| host.warn(&format!("polly-rs: {warning}")));
+        for (location, text) in &choice.loop_remarks {
+            self.say(host, RemarkKind::Analysis, "Parallelism", *location, text);
+        }
         let at_culprit = |stop: &Stop, at: Option<Location>| {
             at.filter(|at| at.line() > 0)
                 .map_or(stop.to_string(), |at| format!("{stop} (see {})", describe(at)))

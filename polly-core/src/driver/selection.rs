@@ -1,22 +1,24 @@
 //! Picks the regions of a function: each outermost nest if it can be modelled, else the nests inside
 //! it, and runs of neighbours where they fuse.
 
-use llvm_bridge::{Block, Host, Location};
+use llvm_bridge::{Block, Host, Location, TypeKind};
 
 use super::panics;
-use super::pipeline::{Job, plan_region};
+use super::pipeline::{Findings, Job, plan_region};
 use super::report::{describe, users_frame};
 use crate::budget;
 use crate::codegen::Site;
 use crate::frontend::cfg::{BlockId, Cfg};
 use crate::frontend::region::{DONE, Region, is_side_copy};
 use crate::frontend::{self, Links, Source};
+use crate::jscop::Identity;
 use crate::lower::Program;
 use crate::options::Options;
 use crate::target::Target;
 use crate::verdict::{Refusal, Stop};
 
 const MOST_FUSED_NESTS: usize = 8;
+const VECTORIZE: &str = "llvm.loop.vectorize.enable";
 
 pub struct Change {
     pub site: Site,
@@ -33,11 +35,17 @@ pub struct Choice {
     /// Where the instruction at fault is.
     pub culprit: Option<Location>,
     pub other_obstacles: Vec<(Refusal, Option<Location>)>,
+    /// Original loops for LLVM's vectorizer to take.
     pub parallel_latches: Vec<Block>,
+    pub loop_remarks: Vec<(Option<Location>, String)>,
+    pub warnings: Vec<String>,
 }
 
 impl Choice {
-    pub fn annotate(&self) {}
+    /// Independence holds only under the guard, so this is a hint, after which LLVM makes its own tests.
+    pub fn annotate(&self) {
+        self.parallel_latches.iter().for_each(|latch| latch.add_loop_property(VECTORIZE, Some((1, 1))));
+    }
 }
 
 /// Whether a loop on its own could gain anything that LLVM's vectorizer does not give it.
@@ -126,7 +134,7 @@ impl<'a> Selector<'a> {
                 // The loops inside matter to the author only if they fared better.
                 choices.extend(inner.into_iter().filter(|choice| {
                     !matches!(choice.1.outcome, Err(Stop::Refused(..) | Stop::NoGain(_)))
-                        || !choice.1.parallel_latches.is_empty()
+                        || !choice.1.loop_remarks.is_empty()
                 }));
             }
         }
@@ -183,17 +191,42 @@ impl<'a> Selector<'a> {
             .obstacles(self.source.host, self.cfg, self.options.keep_going)
             .into_iter()
             .map(|(refusal, at)| (refusal, at.and_then(|at| at.location()).map(users_frame)));
+        let mut findings = Findings::default();
         let (outcome, culprit) = match obstacles.next() {
             Some((refusal, at)) => (Err(refusal.into()), at),
-            None => self.attempt(region, locations[0]),
+            None => self.attempt(region, locations[0], &mut findings),
         };
+        // Counters beyond the region's headers stand for `memset` and the like.
+        let loops = findings
+            .loops
+            .iter()
+            .filter_map(|own| Some((region.headers(self.cfg).nth(own.counter.index())?, own)));
+        let hinted = loops
+            .clone()
+            .filter(|(header, own)| outcome.is_err() && own.suits_vectorizer && self.takes_hint(*header));
         Choice {
+            parallel_latches: hinted.flat_map(|entry| self.cfg.latches(entry.0)).collect(),
+            loop_remarks: loops.map(|(header, own)| (self.location(header), own.remark.clone())).collect(),
+            warnings: findings.warnings,
             outcome,
             locations,
             culprit,
             other_obstacles: obstacles.collect(),
-            parallel_latches: Vec::new(),
         }
+    }
+
+    /// The hint would let LLVM reorder a floating-point recurrence, and must not overrule a pragma.
+    fn takes_hint(&self, header: BlockId) -> bool {
+        let is_decided = |latch: Block| {
+            [VECTORIZE, "llvm.loop.vectorize.width", "llvm.loop.isvectorized"]
+                .iter()
+                .any(|name| latch.loop_property(name).is_some())
+        };
+        !self.cfg.latches(header).any(is_decided)
+            && self.cfg.nodes[header]
+                .block
+                .phis()
+                .all(|phi| matches!(phi.ty().kind(), TypeKind::Int(_) | TypeKind::Pointer { .. }))
     }
 
     /// Why the region is not worth a model.
@@ -225,6 +258,7 @@ impl<'a> Selector<'a> {
         &mut self,
         region: &Region,
         location: Option<Location>,
+        findings: &mut Findings,
     ) -> (Result<Change, Stop>, Option<Location>) {
         let name = self.source.host.function().as_value().name();
         let ordinal = self.cfg.loops.keys().filter(|&&header| header <= region.nests[0]).count();
@@ -240,11 +274,16 @@ impl<'a> Selector<'a> {
                     target: self.target,
                     options: self.options,
                     place: &place,
+                    identity: Identity {
+                        function: name.clone(),
+                        ordinal,
+                        location: location.map(|at| format!("{}:{}", at.file().0, at.line())),
+                    },
                     must_fuse: region.nests.len() > 1,
                 };
                 // Once the steps have run out, any other complaint is only a consequence.
                 model
-                    .and_then(|model| plan_region(&job, model))
+                    .and_then(|model| plan_region(&job, model, findings))
                     .or_else(|stop| budget::check().and(Err(stop)))
             })
         });

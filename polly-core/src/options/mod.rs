@@ -1,6 +1,10 @@
 //! The options, as one value that is parsed once and passed down.
 
+#[cfg(test)]
+mod reference;
 mod table;
+#[cfg(test)]
+mod tests;
 
 use std::path::PathBuf;
 

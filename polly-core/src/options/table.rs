@@ -154,7 +154,7 @@ pub static OPTIONS: &[Spec] = &[
         "SET",
         "An isl set over a nest's parameters, trusted without a run-time test.",
         |o, text| {
-            crate::context::validate(text)?;
+            crate::context::Context::parse(text)?;
             o.context = Some(text.to_owned());
             Ok(())
         },
@@ -170,7 +170,7 @@ pub static OPTIONS: &[Spec] = &[
     value(
         "polly-optimizer",
         "auto|isl|none",
-        "`isl` takes every schedule from isl's scheduler; `none` keeps the source order.",
+        "`isl` takes every order from isl's scheduler, without tiles; `none` keeps the source order.",
         |o, text| {
             (o.reschedule, o.isl_scheduler) =
                 choice(text, &[("auto", (true, false)), ("isl", (true, true)), ("none", (false, false))])?;

@@ -1,0 +1,113 @@
+//! Import, on damaged files and on random schedules.
+
+use proptest::prelude::*;
+use serde_json::Value;
+
+use super::*;
+use crate::analysis::{Cell, Nest};
+use crate::target::Target;
+use crate::{budget, lower, order};
+
+/// `A[i][j] = f(A[i - 1][j + 1])`, whose one dependence has the distance (1, -1).
+fn model() -> Model {
+    let mut nest = Nest::default();
+    let n = nest.parameter();
+    nest.repeat("i", 0, &n, |nest, i| {
+        nest.repeat("j", 0, &n, |nest, j| {
+            nest.assign(Cell::new("A", [i, j]), [Cell::new("A", [&(i - 1), &(j + 1)])])
+        });
+    });
+    nest.into_model()
+}
+
+fn identity(function: &str) -> Identity {
+    Identity { function: function.to_owned(), ordinal: 1, location: None }
+}
+
+fn exported() -> Value {
+    export::describe(&model(), &Parameters::of(&model()), &identity("f"))
+}
+
+/// The new loops as text.
+fn load(bytes: impl Into<Vec<u8>>) -> Result<String, Stop> {
+    let (ctx, mut model) = (isl::Ctx::new(budget::ISL_OPERATIONS), model());
+    let (script, parameters) =
+        (Script { path: "f.jscop".into(), bytes: bytes.into() }, Parameters::of(&model));
+    let target = Target {
+        pointer_bits: 64,
+        vector_bits: 0,
+        registers: 16,
+        has_fma: false,
+        has_heap: true,
+        caches: [1 << 15; 3],
+    };
+    let order = import(&ctx, &script, &mut model, &parameters)?;
+    let verified = order::realize(&ctx, &mut model, order, String::new(), &target, &Options::default());
+    Ok(lower::lower(model, &verified.map_err(|fault| script.blame(fault))?)?.to_string())
+}
+
+fn with_time(time: &str) -> Result<String, Stop> {
+    let mut file = exported();
+    file["statements"][0]["schedule"] = format!("[p_0] -> {{ Stmt0[i, j] -> {time} }}").into();
+    load(file.to_string())
+}
+
+#[test]
+fn the_way_a_file_is_saved_does_not_matter() {
+    let (text, expected) = (format!("{:#}", exported()), load(exported().to_string()).unwrap());
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n").replace("  ", "\t"));
+    assert_eq!(load(marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), expected);
+    assert_eq!(load(marked).unwrap(), expected);
+}
+
+#[test]
+fn a_schedule_gives_each_instance_one_time() {
+    for (time, fault) in [
+        ("[i, j] : i > 0", "never runs"),
+        ("[i, j, k] : 0 <= k <= 1", "runs twice"),
+        ("[i, j, k]", "runs twice"),
+        ("[i, j]; Stmt0[i, j] -> [i, j + 1]", "runs twice"),
+        ("[1000000 i, j]", "coefficient"),
+    ] {
+        let message = with_time(time).unwrap_err().to_string();
+        assert!(message.contains(fault), "{time}: {message}");
+    }
+}
+
+#[test]
+fn quotients_need_no_loops_of_their_own() {
+    for time in ["[i, floor(j/8), j mod 8]", "[i, j - (j mod 8), j]"] {
+        assert_eq!(with_time(time).unwrap().matches("for (").count(), 3, "{time}");
+    }
+}
+
+#[test]
+fn odd_function_names_make_distinct_short_files() {
+    let stems =
+        ["a/b", "a:b", "ab", &"x".repeat(300), &"x".repeat(301)].map(|name| identity(name).file_stem());
+    assert!(stems.iter().all(|stem| stem.len() < 200 && !stem.contains('/')));
+    assert_eq!(crate::math::unique(&stems).len(), stems.len());
+}
+
+proptest! {
+    #[test]
+    fn a_linear_schedule_is_legal_if_it_keeps_the_distance_positive([a, b, c, d] in [-3..4, -3..4, -3..4, -3..4]) {
+        let outcome = with_time(&format!("[({a})*i + ({b})*j, ({c})*i + ({d})*j, i, j]"));
+        match (a - b, c - d) >= (0, 0) {
+            true => prop_assert!(outcome.is_ok(), "{outcome:?}"),
+            false => prop_assert!(outcome.unwrap_err().to_string().contains("through A is broken")),
+        }
+    }
+
+    #[test]
+    fn a_damaged_file_is_read_or_named(at: prop::sample::Index, cut in 0..6usize, patch in "[-\\[\\]{}():,;*<=\"ip_0-9 ]{0,4}") {
+        let mut text = exported().to_string();
+        let start = at.index(text.len() - cut);
+        text.replace_range(start..start + cut, &patch);
+        match load(text) {
+            Ok(loops) => prop_assert!(loops.contains("A[")),
+            Err(Stop::BadInput(message)) => prop_assert!(message.starts_with("f.jscop: ")),
+            Err(other) => prop_assert!(matches!(other, Stop::NoGain(_)), "{other}"),
+        }
+    }
+}
