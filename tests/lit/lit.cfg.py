@@ -42,6 +42,8 @@ load = f"-fpass-plugin={plugin}" + (f" -fplugin={plugin}" if version < 22 else "
 config.substitutions += [
     ("%plain-clang", "clang"),
     ("%plugin", plugin),
+    ("%compare", f'sh {shlex.quote(here)}/options/Inputs/compare.sh %t "{load}"'),
+    ("%corpus", shlex.quote(os.path.join(here, "..", "corpus"))),
     ("%opt", f"opt -load-pass-plugin={plugin}"),
     ("%clangxx", f"clang++ {load}"),
     ("%clang", f"clang {load}"),
