@@ -12,6 +12,7 @@ use crate::notation::{inequalities, read_polyhedron};
 const MOST_ROUNDS: usize = 4;
 /// A statement whose live instances need more convex parts stays whole.
 const MOST_PARTS: usize = 3;
+const USUAL_SIZE: i64 = 16;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Debug)]
 pub enum Removal {
@@ -89,7 +90,13 @@ fn live_parts(ctx: &Ctx, model: &Model, index: usize) -> Result<Option<Vec<Vec<A
             live = live.subtract(space.eliminate(unread, |var| matches!(var, Var::SinkCounter(_)))?)?;
         }
     }
-    if space.set(&domain)?.is_subset(&live)? {
+    // What is dead only at a few tiny sizes, such as a grid with one inner point, is not worth a split.
+    let usual = space.vars().iter().filter(|var| var.is_param()).fold(domain, |domain, &param| {
+        Some(domain.clone().and(Aff::from(param) - USUAL_SIZE))
+            .filter(|large| !large.is_empty())
+            .unwrap_or(domain)
+    });
+    if space.set(&usual)?.is_subset(&live)? {
         return Ok(None);
     }
     let var_of = |column: usize| space.vars().get(column).copied().unwrap_or(Var::Unknown(column as u32));

@@ -11,13 +11,13 @@ impl<'a> Checker<'a> {
     pub(super) fn check_coverage(&self, root: &Node) -> Checked {
         for (index, stmt) in self.model.stmts.iter().enumerate() {
             let leaves: Vec<_> = self.leaves.iter().filter(|leaf| leaf.piece.stmt == index).collect();
+            leaves.iter().try_for_each(|leaf| self.check_quotients(leaf))?;
             if let [only] = leaves.as_slice()
                 && only.piece.splits.is_empty()
             {
                 continue;
             }
             for (position, first) in leaves.iter().enumerate() {
-                self.check_quotients(first)?;
                 for second in &leaves[..position] {
                     let shared = shared_loops(first, second);
                     if shared

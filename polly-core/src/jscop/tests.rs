@@ -55,7 +55,7 @@ fn with_time(time: &str) -> Result<String, Stop> {
 #[test]
 fn the_way_a_file_is_saved_does_not_matter() {
     let (text, expected) = (format!("{:#}", exported()), load(exported().to_string()).unwrap());
-    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n").replace("  ", "\t"));
+    let marked = format!("\u{feff}{}", text.replace('\n', "\r\n").replace("\n  ", "\n\t"));
     assert_eq!(load(marked.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap(), expected);
     assert_eq!(load(marked).unwrap(), expected);
 }
@@ -77,7 +77,8 @@ fn a_schedule_gives_each_instance_one_time() {
 #[test]
 fn quotients_need_no_loops_of_their_own() {
     for time in ["[i, floor(j/8), j mod 8]", "[i, j - (j mod 8), j]"] {
-        assert_eq!(with_time(time).unwrap().matches("for (").count(), 3, "{time}");
+        let loops = with_time(time).unwrap();
+        assert!(loops.contains("for (t2") && !loops.contains("for (t3"), "{time}:\n{loops}");
     }
 }
 
@@ -92,7 +93,7 @@ fn odd_function_names_make_distinct_short_files() {
 proptest! {
     #[test]
     fn a_linear_schedule_is_legal_if_it_keeps_the_distance_positive([a, b, c, d] in [-3..4, -3..4, -3..4, -3..4]) {
-        let outcome = with_time(&format!("[({a})*i + ({b})*j, ({c})*i + ({d})*j, i, j]"));
+        let outcome = with_time(&format!("[{a}i {b:+}j, {c}i {d:+}j, i, j]"));
         match (a - b, c - d) >= (0, 0) {
             true => prop_assert!(outcome.is_ok(), "{outcome:?}"),
             false => prop_assert!(outcome.unwrap_err().to_string().contains("through A is broken")),

@@ -95,10 +95,11 @@ fn solve(mut system: System, mut time: Vec<Aff>) -> Option<(Vec<Aff>, Vec<Aff>)>
             let var = unknowns([form]).into_iter().find(|&var| form.coefficient(var).abs() == 1)?;
             Some((var, form.without(var) * -form.coefficient(var)))
         });
-        // `floor(i/8)` and `i mod 8` each bring a quotient, and it is the same one.
+        // `floor(i/8)` and `i mod 8` each bring a quotient, and they are equal but for the sign.
         let twin = || {
             let open = unknowns(&constraints);
-            let mut pairs = open.iter().flat_map(|&a| open.iter().map(move |&b| (a, Aff::from(b))));
+            let values: Vec<_> = open.iter().flat_map(|&b| [Aff::from(b), -Aff::from(b)]).collect();
+            let mut pairs = open.iter().flat_map(|&a| values.iter().map(move |b| (a, b.clone())));
             pairs.find(|(a, b)| !b.has(*a) && system.implies_all(&[b.clone() - *a, -b.clone() + *a]))
         };
         let Some((var, value)) = pivot.or_else(twin) else { return Some((constraints, time)) };

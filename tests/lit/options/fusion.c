@@ -1,8 +1,9 @@
 // Two single loops are left alone, unless an option asks for them.
 // RUN: %clang -O2 -I%corpus -c %s -o %t.o -Rpass=polly-rs -mllvm -polly-opt-fusion=min 2>&1 | count 0
 // RUN: %compare %s -polly-process-unprofitable | grep optimized:
-// RUN: %compare %s -polly-loopfusion-greedy | FileCheck %s
-// RUN: %compare %s -polly-opt-fusion=max | FileCheck %s
+// Fusion pays only for arrays beyond the last cache.
+// RUN: %compare %s -polly-target-3rd-cache-level-size=1024 -polly-loopfusion-greedy | FileCheck %s
+// RUN: %compare %s -polly-target-3rd-cache-level-size=1024 -polly-opt-fusion=max | FileCheck %s
 // CHECK: optimized: {{.*}}fused
 
 #include "bench.h"

@@ -8,7 +8,6 @@
 // RUN: %{cc} -mllvm -polly-only-func=^sec,^none 2>&1 | %{check}=SECOND
 // RUN: %{cc} -mllvm -polly-ignore-func=ond 2>&1 | %{check}=FIRST
 // RUN: %{cc} -mllvm -polly-max-nests=1 2>&1 | %{check}=FIRST,LIMIT
-// LIMIT: left alone: -polly-max-nests
 
 // Flags win over the environment.
 // RUN: env POLLY_RS_OPTIONS=-polly=false %{cc} 2>&1 | count 0
@@ -28,6 +27,7 @@
 
 // FIRST: :[[@LINE+1]]:{{.*}} optimized:
 void first(int n, double C[n][n], double A[n][n]) { PRODUCT }
+// LIMIT: left alone: -polly-max-nests
 // SECOND: :[[@LINE+1]]:{{.*}} optimized:
 void second(int n, float C[n][n], float A[n][n]) { PRODUCT }
 __attribute__((annotate("polly.skip.fn"))) void skipped(int n, int C[n][n], int A[n][n]) { PRODUCT }
