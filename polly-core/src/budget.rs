@@ -10,6 +10,8 @@ pub const NEST_STEPS: u64 = 4_000_000;
 pub const FUNCTION_STEPS: u64 = 10_000_000;
 /// Operations of isl, for one nest.
 pub const ISL_OPERATIONS: u64 = 3_000_000;
+/// Those of isl's scheduler, whose operations get slower as its numbers grow.
+pub const ISL_SCHEDULER_OPERATIONS: u64 = 300_000;
 /// Instructions of a nest, and its depth.
 pub const NEST_INSTRUCTIONS: usize = 2500;
 pub const NEST_DEPTH: usize = 8;

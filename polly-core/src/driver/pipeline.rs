@@ -184,9 +184,9 @@ impl Region<'_> {
     }
 
     fn ask_isl(&mut self, takes_source_order: bool) -> Result<Verified, Stop> {
-        let order =
-            order::from_isl_scheduler(&self.job.isl(), &mut self.model, &self.parameters, self.dependences)
-                .map_err(|error| match error {
+        let isl = Ctx::new(budget::scaled(budget::ISL_SCHEDULER_OPERATIONS, self.job.options));
+        let order = order::from_isl_scheduler(&isl, &mut self.model, &self.parameters, self.dependences)
+            .map_err(|error| match error {
                 isl::Error::Failed(reason) => {
                     Stop::NoGain(format!("isl's scheduler gave no order: {reason}"))
                 }
