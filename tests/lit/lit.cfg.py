@@ -1,7 +1,9 @@
 """Configures lit. `cargo xtask test --only lit [--filter TEXT]` passes the parameters."""
 
+import glob
 import os
 import shlex
+import shutil
 from typing import Any
 
 import lit.formats  # type: ignore[import-not-found]
@@ -34,6 +36,9 @@ config.environment["RUSTC_BOOTSTRAP"] = "1"
 config.available_features.update(filter(None, params.get("hosts", "").split(",")))
 config.available_features.add(f"llvm{version}")
 config.available_features.update(f"llvm{n}-or-later" for n in range(18, version + 1))
+# Debian's qemu-user, libc6-dev-arm64-cross and libgcc-12-dev-arm64-cross.
+if shutil.which("qemu-aarch64") and glob.glob("/usr/lib/gcc-cross/aarch64-linux-gnu/*/libgcc.a"):
+    config.available_features.add("qemu-aarch64")
 
 # Before LLVM 22, clang reads -mllvm before it loads a pass plugin.
 load = f"-fpass-plugin={plugin}" + (f" -fplugin={plugin}" if version < 22 else "")
