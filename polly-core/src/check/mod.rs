@@ -12,6 +12,8 @@
 mod coverage;
 mod order;
 mod storage;
+#[cfg(test)]
+mod tests;
 
 use crate::math::{Aff, System, Var};
 use crate::model::{Access, Model};

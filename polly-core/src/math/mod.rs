@@ -4,6 +4,8 @@ mod affine;
 mod poly;
 mod system;
 mod term;
+#[cfg(test)]
+mod tests;
 
 pub use affine::{Aff, Var};
 pub use poly::Poly;
