@@ -26,8 +26,18 @@ Function *polly_rs_clone_function(Function *F) {
     To.setName(From.getName());
     Map[&From] = &To;
   }
-  SmallVector<ReturnInst *> Returns;
-  CloneFunctionInto(Copy, F, Map, CloneFunctionChangeType::LocalChangesOnly, Returns);
+  // Not CloneFunctionInto: in LLVM 22 it gives the copy a subprogram of its own.
+  Copy->copyAttributesFrom(F);
+  Copy->copyMetadata(F, 0);
+  SmallVector<BasicBlock *> Blocks;
+  for (BasicBlock &Block : *F)
+    Map[&Block] = Blocks.emplace_back(CloneBasicBlock(&Block, Map, "", Copy));
+  remapInstructionsInBlocks(Blocks, Map);
+  // With shared IDs, a pass on the copy would edit the original's debug records.
+  DenseMap<DIAssignID *, DIAssignID *> Ids;
+  for (BasicBlock *Block : Blocks)
+    for (Instruction &I : *Block)
+      renewAssignId(Ids, I);
   return Copy;
 }
 
