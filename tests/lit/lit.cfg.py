@@ -37,7 +37,9 @@ config.available_features.update(filter(None, params.get("hosts", "").split(",")
 config.available_features.add(f"llvm{version}")
 config.available_features.update(f"llvm{n}-or-later" for n in range(18, version + 1))
 # Debian's qemu-user, libc6-dev-arm64-cross and libgcc-12-dev-arm64-cross.
-if shutil.which("qemu-aarch64") and glob.glob("/usr/lib/gcc-cross/aarch64-linux-gnu/*/libgcc.a"):
+if shutil.which("qemu-aarch64") and glob.glob(
+    "/usr/lib/gcc-cross/aarch64-linux-gnu/*/libgcc.a"
+):
     config.available_features.add("qemu-aarch64")
 
 # Before LLVM 22, clang reads -mllvm before it loads a pass plugin.

@@ -6,7 +6,8 @@
 // RUN: %clang %{flags} -o %t.quiet.o
 // RUN: cmp %t.plain.o %t.quiet.o
 // RUN: %clang %{flags} -Rpass=polly-rs -Rpass-missed=polly-rs -fno-caret-diagnostics -o %t.o 2>&1 \
-// RUN:   | FileCheck %s --implicit-check-not=remark: --implicit-check-not=warning:
+// RUN:   | FileCheck %s %if llvm22 %{ --check-prefixes=CHECK,PRAGMA %} \
+// RUN:       --implicit-check-not=remark: --implicit-check-not=warning:
 // RUN: cmp %t.plain.o %t.o
 // RUN: %clang %{flags} -mllvm -polly-position=early -o %t.early.o
 // RUN: cmp %t.plain.o %t.early.o
@@ -38,7 +39,9 @@ void is_atomic(long n, long *C, const long *A, const long *B) {
 }
 
 void pragma(long n, double *C, const double *A, const double *B) {
-  // CHECK: refused.c:[[@LINE+1]]:3: remark: not optimized: a loop pragma
+  // LLVM 19 has unrolled the loop and dropped the pragma by now, so its reason is another.
+  // CHECK: refused.c:[[@LINE+2]]:3: remark: not optimized:
+  // PRAGMA-SAME: a loop pragma
   FOR(i) FOR(j) {
 #pragma clang loop unroll_count(2)
     FOR(k) C[i * n + j] += TERM;
