@@ -54,7 +54,6 @@ pub enum Stop {
     NoGain(String),
     /// The user's options or files are wrong.
     #[error("{0}")]
-    #[allow(dead_code)]
     BadInput(String),
     #[error("internal error: {0}")]
     Bug(String),

@@ -1,6 +1,6 @@
 //! Counts how each nest ran, and prints that when the program ends.
 
-use llvm_bridge::Value;
+use llvm_bridge::{Builder, Value};
 
 use super::ir::Ir;
 use crate::model::Purpose;
@@ -16,6 +16,7 @@ pub enum Counter {
 
 pub struct Monitor {
     counters: Value,
+    /// Holds when the clock was started, or zero: a run of nests can also be entered in its middle.
     start: Value,
 }
 
@@ -48,7 +49,11 @@ impl Monitor {
         print("\n", &[]);
         report.ret(None);
         ir.run_at_exit(report.function());
-        Self { counters, start: now(ir) }
+        let (start, entry) = (ir.slot(ir.int_type(64), 8), Builder::new(ir.function()));
+        entry.move_before(ir.function().blocks().next().expect("an entry").terminator());
+        entry.store(ir.int(0), start, 8);
+        ir.store(now(ir), start, 8);
+        Self { counters, start }
     }
 
     pub fn count(&self, ir: &Ir, counter: Counter) {
@@ -56,7 +61,13 @@ impl Monitor {
     }
 
     pub fn stop_clock(&self, ir: &Ir) {
-        self.add(ir, Counter::Nanoseconds, ir.sub(now(ir), self.start));
+        let start = ir.load(ir.int_type(64), self.start, 8);
+        self.add(
+            ir,
+            Counter::Nanoseconds,
+            ir.select(ir.at_most(ir.int(1), start), ir.sub(now(ir), start), ir.int(0)),
+        );
+        ir.store(ir.int(0), self.start, 8);
     }
 
     fn add(&self, ir: &Ir, counter: Counter, amount: Value) {

@@ -18,6 +18,28 @@ pub struct PendingCheck {
 }
 
 impl Lifter<'_> {
+    /// What `__builtin_assume` promises on the way to the region needs no check.
+    pub(super) fn learn_assumptions(&mut self) {
+        let cfg = self.cfg;
+        let above: Vec<_> =
+            std::iter::successors(cfg.nodes[self.region.nests[0]].dominator, |&id| cfg.nodes[id].dominator)
+                .take(32)
+                .collect();
+        for call in
+            cfg.instructions(&above).filter(|call| call.intrinsic().is_some_and(|name| name == "assume"))
+        {
+            let ((condition, needs), mut facts) = (self.test(call.operand(0), true), Vec::new());
+            if needs.iter().all(|need| self.is_proved(&need.into())) {
+                self.convex_part(&condition, &self.model.system(&[]), &mut facts);
+                self.model.facts.extend(
+                    facts
+                        .into_iter()
+                        .filter(|fact| !fact.terms().is_empty() && fact.constant.abs() < LARGEST_FACT),
+                );
+            }
+        }
+    }
+
     pub(super) fn add_check(&mut self, test: Test, purpose: Purpose) {
         let position = if self.current.is_some() { self.positions.len() } else { usize::MAX };
         if !self.checks.iter().any(|pending| pending.check.test == test) {

@@ -131,6 +131,7 @@ impl<'a> Lifter<'a> {
     }
 
     fn run(&mut self) -> Result<(), Stop> {
+        self.learn_assumptions();
         self.coalesce_phis();
         self.walk_region()?;
         crate::simplify::remove_dead_statements(&mut self.model);

@@ -213,7 +213,7 @@ impl Lifter<'_> {
                 .vars()
                 .into_iter()
                 .filter(|var| var.is_param() && self.model.params[var.index()].ty.bits() > 32);
-            wide.map(|param| Poly::from(param) + (1 << PARAM_BITS)).collect()
+            wide.flat_map(|param| [1, -1].map(|sign| Poly::from(param) * sign + (1 << PARAM_BITS))).collect()
         } else {
             let limit = 1i64 << (bits - 1).min(56);
             vec![symbol.poly.clone() + limit, -symbol.poly.clone() + (limit - 1)]

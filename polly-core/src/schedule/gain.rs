@@ -234,9 +234,11 @@ impl Scheduler<'_> {
                     .collect::<Vec<_>>(),
             );
             self.thresholds.push(points - self.overhead(saving, !outcome.shape.packed.is_empty()));
+        } else if self.options.greedy_fusion && self.is_fused {
+            self.thresholds.clear();
         } else if !locality.is_empty() && before >= 0.6 * after {
             self.thresholds.push(Term::max(locality));
-        } else if !(self.options.greedy_fusion && self.is_fused) {
+        } else {
             self.is_worthwhile = false;
             return if self.options.parallel { Ok(()) } else { Err(Stop::NoGain(heaviest.1.to_owned())) };
         }

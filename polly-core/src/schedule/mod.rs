@@ -78,7 +78,6 @@ pub fn search(
 }
 
 /// Completes an order that was found elsewhere with storage for private arrays.
-#[allow(dead_code)]
 pub fn adopt(model: &mut Model, order: Plan, target: &Target, options: &Options) -> Plan {
     let mut scheduler =
         Scheduler { levels: order.levels, notes: order.notes, ..Scheduler::new(model, &[], target, options) };
@@ -182,7 +181,11 @@ impl<'a> Scheduler<'a> {
 
     fn schedule_perfect(&mut self, group: &Group<'a>) -> Result<Node, Stop> {
         let stream = self.best_stream(group);
-        if let Some(tile) = self.best_register_tile(group).filter(|tile| tile.cycles < 0.95 * stream.cycles) {
+        let is_asked_for =
+            !self.options.register_tile_sizes.is_empty() || self.options.register_default_tile_size.is_some();
+        if let Some(tile) =
+            self.best_register_tile(group).filter(|tile| is_asked_for || tile.cycles < 0.95 * stream.cycles)
+        {
             return self.build_register_tile(group, &tile);
         }
         if stream.shape.lanes.is_none() && self.can_vectorize(&self.body(&group.items)) {
