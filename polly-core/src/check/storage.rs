@@ -110,10 +110,10 @@ impl<'a> Checker<'a> {
                     && own.anchor.map(Aff::from) == Some(pack.across.origin.clone())
             };
             if !place.when.is_empty()
-                || !leaf
+                || leaf
                     .loops()
                     .find(is_grouped)
-                    .is_some_and(|own| *leaf.piece.value_at(own.level) == pack.across.index)
+                    .is_none_or(|own| *leaf.piece.value_at(own.level) != pack.across.index)
             {
                 return wrong("a copy does not match the loops that read it");
             }

@@ -72,12 +72,17 @@ impl Emitter<'_> {
             let masks: Vec<_> = varying.iter().map(|bound| self.lane_mask(bound, alike[0].lanes)).collect();
             let (mask, holds) = ((!masks.is_empty()).then(|| self.ir.all(masks)), self.holds(&uniform));
             let runs = self.ir.all(mask.map(|mask| self.ir.any(mask)).into_iter().chain([holds]));
-            self.when(runs, |emitter| {
+            self.when_masked(runs, mask.is_some(), |emitter| {
                 alike.iter().for_each(|members| {
                     emitter.run_when(stmt, &stmt.place.when, Members { mask, ..members.clone() })
                 })
             });
         }
+    }
+
+    /// What is loaded under a mask must not be reused outside it, even if no branch is needed.
+    fn when_masked(&mut self, condition: Value, is_masked: bool, emit: impl FnOnce(&mut Self)) {
+        self.when(condition, |emitter| if is_masked { emitter.in_branch(emit) } else { emit(emitter) });
     }
 
     /// The lanes in which a constraint holds. The comparison is narrow, since it needs few bits.
@@ -103,7 +108,9 @@ impl Emitter<'_> {
             holds = members.mask.map_or(holds, |mask| self.ir.select(mask, holds, holds.ty().zero()));
             members.mask = Some(holds);
         }
-        self.when(self.ir.any(holds), |emitter| emitter.run_when(stmt, rest, members));
+        self.when_masked(self.ir.any(holds), members.mask.is_some(), |emitter| {
+            emitter.run_when(stmt, rest, members)
+        });
     }
 
     pub fn evaluate(&mut self, expr: ExprId, members: &mut Members) -> Value {

@@ -204,7 +204,10 @@ impl Lifter<'_> {
         };
         let rises = poly.coefficient(var).as_constant()? > 0;
         let cases = [first, second].map(|case| Condition::AtLeastZero(poly.substitute(var, case))).to_vec();
-        crate::budget::spend(500)
-            .then(|| if is_min == rises { Condition::All(cases) } else { Condition::Any(cases) })
+        crate::budget::spend(500).then_some(if is_min == rises {
+            Condition::All(cases)
+        } else {
+            Condition::Any(cases)
+        })
     }
 }

@@ -74,10 +74,10 @@ impl Lifter<'_> {
     /// The half-open interval around some intervals, each given by its start and length.
     pub(super) fn hull(&mut self, parts: &[(Poly, i64, &[Aff])]) -> Option<(Term, Term)> {
         // Offsets that differ by an invariant share the hard part of the work.
-        let mut groups: BTreeMap<(Poly, &[Aff]), Vec<(Poly, i64)>> = BTreeMap::new();
+        let mut groups = BTreeMap::<_, Vec<(Poly, i64)>>::new();
         for (start, length, domain) in parts {
             let invariant = start.filter(|monomial, _| monomial.iter().all(|var| var.is_param()));
-            groups.entry((start.clone() - &invariant, domain)).or_default().push((invariant, *length));
+            groups.entry((start.clone() - &invariant, *domain)).or_default().push((invariant, *length));
         }
         let (mut starts, mut ends) = (Vec::new(), Vec::new());
         for ((varying, domain), shifts) in groups {

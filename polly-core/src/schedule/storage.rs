@@ -128,7 +128,7 @@ impl Scheduler<'_> {
                 })
             };
             let is_bound = |own: &&Loop| self.subscript_bound_to(uses, own.level) == Some(position);
-            if points.iter().any(|own| is_bound(own))
+            if points.iter().any(&is_bound)
                 || (position < scope && subscripts().all(|(leaf, subscript)| is_fixed(subscript, leaf)))
             {
                 continue;

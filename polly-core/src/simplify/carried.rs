@@ -89,8 +89,9 @@ fn survives(model: &Model, writers: &Writers, previous: &Access, update: usize, 
         model.stmts.iter().rposition(|stmt| stmt.place.loops.contains(&counter)).expect("the update is one");
     let current = previous.map_address(&|var| (var == counter).then(|| Aff::from(counter) + 1));
     let late_write = || {
-        (update < end && is_overwritten(model, writers, &current, update, end))
-            || (update < end && model.stmts[end].target.array == current.array)
+        update < end
+            && (is_overwritten(model, writers, &current, update, end)
+                || model.stmts[end].target.array == current.array)
     };
     let mut early = body
         .map(|&index| (index, &model.stmts[index]))
