@@ -151,10 +151,13 @@ impl Function {
     }
 
     /// Moves a single-entry set of blocks, entry first, to a function that takes one pointer.
-    /// Returns the call that stands in their place.
-    pub fn outline(self, blocks: &[Block], name: &str) -> Option<Value> {
+    /// Returns that function, and the call that stands in their place.
+    pub fn outline(self, blocks: &[Block], name: &str) -> Option<(Function, Value)> {
         assert!(!blocks.is_empty());
-        Value::new(unsafe { ffi::polly_rs_outline(blocks.as_ptr().cast(), blocks.len(), Text::new(name)) })
+        let call = Value::new(unsafe {
+            ffi::polly_rs_outline(blocks.as_ptr().cast(), blocks.len(), Text::new(name))
+        })?;
+        Some((Function(call.callee()?.0), call))
     }
 
     /// What LLVM's verifier objects to, if anything.
@@ -185,6 +188,14 @@ impl Host {
 
     pub fn draft(&self) -> Draft<'_> {
         Draft { host: self, function: Function(unsafe { ffi::polly_rs_clone_function(self.function.0) }) }
+    }
+
+    /// Runs a pipeline, written as for `opt -passes=`, on a draft or on a function made from one. It
+    /// may delete any instruction.
+    pub fn run_passes(&self, function: Function, pipeline: &str) {
+        assert!(function != self.function, "the original changes only through a draft");
+        let parsed = unsafe { ffi::polly_rs_run_passes(self.raw, function.0, Text::new(pipeline)) };
+        assert!(parsed, "LLVM does not know the pipeline {pipeline}");
     }
 
     pub fn target_info(&self) -> TargetInfo {
@@ -240,12 +251,6 @@ pub struct Draft<'host> {
 impl Draft<'_> {
     pub fn function(&self) -> Function {
         self.function
-    }
-
-    /// Runs a function pipeline, written as for `opt -passes=`. It may delete any instruction.
-    pub fn run_passes(&self, pipeline: &str) {
-        let parsed = unsafe { ffi::polly_rs_run_passes(self.host.raw, self.function.0, Text::new(pipeline)) };
-        assert!(parsed, "LLVM does not know the pipeline {pipeline}");
     }
 
     /// Gives the draft's body to the original function.

@@ -93,6 +93,7 @@ fn rounded_up(bytes: &Term) -> Term {
 }
 
 /// Regions of one function must be emitted last first: a later one may use an earlier one's values.
+/// Returns the functions made for threads.
 pub fn emit(
     function: Function,
     site: &Site,
@@ -100,7 +101,7 @@ pub fn emit(
     links: &Links,
     options: &Options,
     has_fma: bool,
-) {
+) -> Vec<Function> {
     let builder = || {
         let ir = Ir(Builder::new(function));
         ir.set_location(site.location);
@@ -165,7 +166,8 @@ pub fn emit(
     function.promote(&guard.slots);
     threaded_parts
         .iter()
-        .for_each(|part| threads::outline(&ir, part, &format!("{}.polly_rs.threads", site.function_name)));
+        .map(|part| threads::outline(&ir, part, &format!("{}.polly_rs.threads", site.function_name)))
+        .collect()
 }
 
 impl Emitter<'_> {

@@ -3,7 +3,7 @@
 //! It uses only `GOMP_parallel` and two `omp_` queries, which GNU's runtime and LLVM's both have.
 //! Threads draw their iterations from a shared counter.
 
-use llvm_bridge::{Builder, IntPredicate, Opcode, Value};
+use llvm_bridge::{Builder, Function, IntPredicate, Opcode, Value};
 
 use super::emitter::{Emitter, ThreadedPart};
 use super::ir::Ir;
@@ -165,12 +165,14 @@ impl Emitter<'_> {
 }
 
 /// Moves the part to a function, and starts that on the threads. Registers must be values by now.
-pub fn outline(ir: &Ir, part: &ThreadedPart, name: &str) {
-    let call = ir.function().outline(&part.blocks, name).expect("the part has one entry and one exit");
+pub fn outline(ir: &Ir, part: &ThreadedPart, name: &str) -> Function {
+    let (outlined, call) =
+        ir.function().outline(&part.blocks, name).expect("the part has one entry and one exit");
     let start = start_threads(ir);
     ir.move_before(call);
-    ir.call_pointer(start, &[call.callee().expect("a direct call"), call.arguments()[0], part.threads]);
+    ir.call_pointer(start, &[outlined.as_value(), call.arguments()[0], part.threads]);
     call.erase();
+    outlined
 }
 
 fn start_threads(ir: &Builder) -> Value {

@@ -22,6 +22,8 @@ use crate::verdict::Stop;
 /// What turns front-end output into loops with counters in registers.
 const EARLY_PASSES: &str = "sroa,early-cse,simplifycfg,loop(loop-rotate),instsimplify,simplifycfg";
 const LOOP_FORM: &str = "loop-simplify,lcssa";
+/// LLVM's vectorizer comes next, and gathers through a row pointer that is still read in the loop.
+const HOISTING: &str = "loop-mssa(licm)";
 const EXCLUDING_ATTRIBUTES: [&str; 7] =
     ["optnone", "optsize", "minsize", "strictfp", "naked", "presplitcoroutine", "null_pointer_is_valid"];
 
@@ -73,9 +75,9 @@ impl Optimizer {
         let draft = host.draft();
         let function = draft.function();
         if function.has_promotable_allocas() {
-            draft.run_passes(EARLY_PASSES);
+            host.run_passes(function, EARLY_PASSES);
         }
-        draft.run_passes(LOOP_FORM);
+        host.run_passes(function, LOOP_FORM);
         let (cfg, names, info) = (Cfg::new(function), Names::new(function), host.target_info());
         let triple = original.target_triple();
         let has_errno = triple.contains("linux") && !triple.contains("android");
@@ -88,18 +90,18 @@ impl Optimizer {
         for choice in choices.iter_mut().filter(|choice| choice.outcome.is_ok() && !is_allowed()) {
             choice.outcome = Err(Stop::NoGain("-polly-max-nests has been reached".to_owned()));
         }
-        let mut has_new_effects = false;
+        let (mut has_new_effects, mut with_new_loops) = (false, Vec::new());
         for choice in choices.iter().rev() {
             choice.annotate();
             let Ok(change) = &choice.outcome else { continue };
-            codegen::emit(
+            with_new_loops.extend(codegen::emit(
                 function,
                 &change.site,
                 &change.program,
                 &change.links,
                 &self.options,
                 target.has_fma,
-            );
+            ));
             has_new_effects |= change.program.needs_heap()
                 || change.program.thread_threshold.is_some()
                 || self.options.monitoring;
@@ -109,6 +111,8 @@ impl Optimizer {
         if changed {
             function.verify().map_err(Stop::Bug)?;
         }
+        with_new_loops.extend(choices.iter().any(|choice| choice.outcome.is_ok()).then_some(function));
+        with_new_loops.into_iter().for_each(|function| host.run_passes(function, HOISTING));
         choices.iter().for_each(|choice| self.reporter.report(host, choice));
         if changed {
             draft.commit();

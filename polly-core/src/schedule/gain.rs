@@ -82,14 +82,14 @@ impl Scheduler<'_> {
         }
     }
 
-    /// Notes a change that pays once the items' arrays no longer fit the cache of this level.
-    pub(super) fn note_locality(&mut self, items: &[Item], note: &str, cache: usize) {
+    /// Notes a change that pays once the items' arrays take more than `limit` bytes.
+    pub(super) fn note_locality(&mut self, items: &[Item], note: &str, limit: i64) {
         let arrays = unique(self.body(items).accesses().iter().map(|entry| entry.0.array));
         let bytes = arrays
             .iter()
             .filter_map(|&array| self.model.array(array).footprint.clone())
             .fold(Term::from(0), |sum, bytes| sum + bytes);
-        let limit = if cache == 2 { self.target.caches[2] / 2 } else { 4 * self.target.caches[cache] };
+
         self.locality.push((unique(items.iter().map(|item| item.piece.stmt)), bytes - limit));
         self.note(note.to_owned());
     }

@@ -86,7 +86,7 @@ impl Scheduler<'_> {
         self.note_locality(
             &group.items,
             &format!("tiled {} steps of {} in time", steps, self.model.name(time)),
-            1,
+            self.target.caches[2] / 3,
         );
         self.thresholds.push(self.extent(main.piece.stmt, time) - 2);
         nest.open(self, time, Step::Point, false);
@@ -268,7 +268,11 @@ impl Scheduler<'_> {
         let own: Loop = self.new_loop(swept[0].2, Step::Tile(size.into()), is_parallel);
         let mut nest = Nest::new(group.items.clone());
         nest.open_over(own, |index, _| values[index].clone());
-        self.note_locality(&group.items, &format!("fused {} nests in tiles of {size}", swept.len()), 2);
+        self.note_locality(
+            &group.items,
+            &format!("fused {} nests in tiles of {size}", swept.len()),
+            self.target.caches[2] / 2,
+        );
         self.is_fused = true;
         self.is_in_skewed_tile = true;
         let node = nest.close(|items| self.schedule(items));

@@ -196,7 +196,7 @@ impl Scheduler<'_> {
                         _ = nest.open(self, counter, Step::Tile(size.into()), group.is_parallel(counter))
                     });
                 }
-                self.note_locality(&group.items, "tiled a transposed access", 1);
+                self.note_locality(&group.items, "tiled a transposed access", 4 * self.target.caches[1]);
             }
             let step = if shape.rows == Some(counter) { Step::Rows(shape.row_count) } else { Step::Point };
             if shape.rows == Some(counter) {

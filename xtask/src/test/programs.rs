@@ -18,12 +18,12 @@ use crate::{parallel, paths, process};
 
 /// Each folder's configurations, with the number of its programs that must run new loops.
 const FOLDERS: &[(&str, &[(Configuration, usize)])] = &[
-    ("tests/corpus/textbook", &[(DEFAULT, 0), (UNPROFITABLE, 24), (EARLY, 20), (THREADS, 24)]),
-    ("tests/corpus/traps", &[(DEFAULT, 0), (UNPROFITABLE, 12), (EARLY, 4), (THREADS, 12)]),
-    ("tests/corpus/field", &[(DEFAULT, 0), (UNPROFITABLE, 16)]),
-    ("tests/corpus/reports", &[(DEFAULT, 0), (UNPROFITABLE, 3)]),
-    ("tests/programs", &[(DEFAULT, 0), (UNPROFITABLE, 8)]),
-    ("benchmarks/ordinary", &[(UNPROFITABLE, 6)]),
+    ("tests/corpus/textbook", &[(DEFAULT, 0), (UNPROFITABLE, 24), (EARLY, 24), (THREADS, 24)]),
+    ("tests/corpus/traps", &[(DEFAULT, 0), (UNPROFITABLE, 26), (EARLY, 24), (THREADS, 26)]),
+    ("tests/corpus/field", &[(DEFAULT, 0), (UNPROFITABLE, 22)]),
+    ("tests/corpus/reports", &[(DEFAULT, 0), (UNPROFITABLE, 7)]),
+    ("tests/programs", &[(DEFAULT, 0), (UNPROFITABLE, 14)]),
+    ("benchmarks/ordinary", &[(UNPROFITABLE, 12)]),
     ("benchmarks/spellings", &[(UNPROFITABLE, 4)]),
 ];
 
