@@ -5,6 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::Lifter;
 use super::cfg::BlockId;
+use super::symbolic::Form;
 use crate::math::{Poly, Var};
 
 #[derive(Default)]
@@ -64,7 +65,9 @@ impl Lifter<'_> {
         }
         let (main, other) = if depths[0] > depths[1] { (then, otherwise) } else { (otherwise, then) };
         let condition = self.condition(test, main == then, &mut Vec::new());
-        if !condition.is_transparent() || !condition.polys().into_iter().all(Poly::is_invariant) {
+        if !condition.is_transparent()
+            || !condition.polys().into_iter().all(|poly| poly.is_invariant() || self.is_chunk_length(poly))
+        {
             return None;
         }
         // A flag that switches a loop on is no size: it does not occur in the loop's bound.
@@ -80,14 +83,21 @@ impl Lifter<'_> {
         self.roots(bounds).iter().any(|param| tested.contains(param)).then_some(other)
     }
 
+    /// A minimum such as `min(n, len - i * n)`, which is `n` for all but a last, shorter chunk.
+    fn is_chunk_length(&self, poly: &Poly) -> bool {
+        poly.any(|var| match self.form(var) {
+            Some(Form::Min(first, second)) => [first, second]
+                .into_iter()
+                .any(|side| (side.degree() > 1 && !side.is_invariant()) || self.is_chunk_length(side)),
+            _ => false,
+        })
+    }
+
     /// The parameters among `vars`, and the integers that they are computed from.
     fn roots(&self, mut vars: Vec<Var>) -> Vec<Var> {
         let mut found = Vec::new();
         while let Some(var) = vars.pop() {
-            if let Some(
-                super::symbolic::Form::Min(first, second) | super::symbolic::Form::Max(first, second),
-            ) = self.form(var)
-            {
+            if let Some(Form::Min(first, second) | Form::Max(first, second)) = self.form(var) {
                 vars.extend([first.vars(), second.vars()].concat());
             } else if var.is_param() && !self.model.is_pointer(var) && !found.contains(&var) {
                 found.push(var);

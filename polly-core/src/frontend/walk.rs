@@ -175,7 +175,8 @@ impl Lifter<'_> {
             let mut place = outer.clone();
             place.loops.push(counter);
             if !self.convex_part(&bounds, &self.model.system(&outer.domain), &mut place.domain) {
-                return Err(self.refuse(Refusal::UnknownTripCount));
+                // A bound that is not affine, such as the end of a last, shorter chunk, is assumed not to bite.
+                self.assume(&bounds, &place, Purpose::Path)?;
             }
             self.assume_needs(
                 &varying.iter().map(|need| need.substitute(counter, &iteration)).collect::<Vec<_>>(),
