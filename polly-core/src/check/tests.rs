@@ -202,6 +202,31 @@ fn threads_on_a_loop_that_carries_a_dependence() {
 }
 
 #[test]
+fn a_pipeline_of_threads_needs_forward_dependences() {
+    let rows = |own| run(0).over(J, point(1)).over(J, tile(2)).over(I, own);
+    let paced = || Loop { is_threaded: true, ..point(0) };
+    accepts(&recurrence(1, 0), rows(paced()));
+    accepts(&recurrence(1, -1), rows(point(0)));
+    rejects(&recurrence(1, -1), rows(paced()), BROKEN);
+    // Without a loop over tiles, nothing sets the pace.
+    rejects(&recurrence(1, 0), run(0).over(J, point(1)).over(I, paced()), BROKEN);
+}
+
+#[test]
+fn a_quotient_with_two_values() {
+    let mut model = nest(&[(at(A, 0, 0), at(B, 0, 0))]);
+    let half = model.add_loop("half".to_owned());
+    let remainder_up_to = |most: i64| {
+        let remainder = Aff::from(J) - Aff::from(half) * 2;
+        let piece = Piece { splits: vec![remainder.clone(), -remainder + most], ..Piece::whole(0) };
+        Node::Run(piece).in_source_order().over(half, point(2))
+    };
+    accepts(&model, remainder_up_to(1));
+    rejects(&model, remainder_up_to(2), "runs twice");
+    rejects(&model, remainder_up_to(0), "never runs");
+}
+
+#[test]
 fn only_a_reduction_may_be_reordered_and_never_in_lanes_or_threads() {
     let sum = |op, ty| {
         let total = Access { ty, ..cell(A, &[(I, 0)]) };
