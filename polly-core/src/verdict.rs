@@ -13,6 +13,8 @@ pub enum Refusal {
     OrderedAccess,
     #[error("{0} is not supported inside a nest; move it out of the loop")]
     Unsupported(String),
+    #[error("{0} is not supported")]
+    Target(&'static str),
     #[error(
         "the number of iterations is not known when the loop starts; count from a start to a bound that are affine in outer counters"
     )]

@@ -137,9 +137,7 @@ impl Region<'_> {
 
         job.reach(Stage::Codegen)?;
         if program.needs_heap() && !job.target.has_heap {
-            return Err(
-                Refusal::Unsupported("scratch memory, in a program without malloc,".to_owned()).into()
-            );
+            return Err(Refusal::Target("scratch memory, in a program without malloc,").into());
         }
         Ok((program, notes))
     }

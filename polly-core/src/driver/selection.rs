@@ -234,9 +234,7 @@ impl<'a> Selector<'a> {
         let (operations, loops) =
             (self.cfg.instructions(&region.blocks).count() as u64, region.headers(self.cfg).count() as u64);
         if self.target.pointer_bits != 64 {
-            return Err(
-                Refusal::Unsupported("a target whose pointers are not 64 bits wide".to_owned()).into()
-            );
+            return Err(Refusal::Target("a target whose pointers are not 64 bits wide").into());
         }
         if region.has_property(self.cfg, DONE) {
             return Err(Stop::NoGain("its inner loops were optimized earlier".to_owned()));

@@ -359,8 +359,7 @@ impl Lifter<'_> {
                     return Ok(());
                 };
                 if op.errno().is_some() && !self.source.has_errno {
-                    return Err(self
-                        .refuse(Refusal::Unsupported("a call that sets errno, on this target,".to_owned())));
+                    return Err(self.refuse(Refusal::Target("a call that sets errno, outside Linux,")));
                 }
                 for lane in 0..lanes(instruction) {
                     let value = self.computed(instruction, lane)?;
