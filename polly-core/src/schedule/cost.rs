@@ -311,6 +311,8 @@ fn timing(op: Op, ty: Ty, lanes: i64) -> (f64, f64) {
         Op::Mul if ty.bits() > 32 && lanes > 1 => (3.0, 8.0),
         Op::Mul if lanes == 1 => (1.0, 3.0),
         Op::Mul => (0.5, 3.0),
+        // A compare and a conditional move, and LLVM does not keep the carried operand last in a chain.
+        Op::Intrinsic("smin" | "smax" | "umin" | "umax") if lanes == 1 => (0.5, 5.0),
         Op::Select | Op::FCmp(_) => (0.5, 2.0),
         _ if ty.is_float() => (0.5, 4.0),
         _ => (0.3, 1.0),
