@@ -3,6 +3,10 @@
 use crate::math::{Aff, System, Term, Var};
 use crate::model::{Access, ArrayId, ExprId, Model};
 
+/// Creating threads takes milliseconds, so a nest waits until it has had enough work for them
+/// this many times over, in one call or in several.
+pub const WARM_UP_SHARES: i64 = 32;
+
 /// Some instances of a statement, and when they run.
 #[derive(Clone, Debug)]
 pub struct Piece {
@@ -175,7 +179,7 @@ pub struct Plan {
     pub levels: Vec<String>,
     /// The new loops pay only if all of these are at least zero.
     pub thresholds: Vec<Term>,
-    /// At least zero if there is enough work for threads.
+    /// How many times over there is enough work for threads, less one.
     pub thread_threshold: Term,
     /// What was done, for the remark.
     pub notes: Vec<String>,

@@ -25,7 +25,7 @@ impl Checker<'_> {
         for (source, early) in self.model.stmts.iter().enumerate() {
             for (sink, late) in self.model.stmts.iter().enumerate() {
                 let pairs = effects[source].iter().flat_map(|a| effects[sink].iter().map(move |b| (a, b)));
-                for ((a, _), (b, _)) in pairs.filter(|(a, b)| (a.1 || b.1) && a.0.array == b.0.array) {
+                for ((a, a_writes), (b, _)) in pairs.filter(|(a, b)| (a.1 || b.1) && a.0.array == b.0.array) {
                     let Some(mut level) = touching(&System::default(), a, b) else { continue };
                     let commutes =
                         source == sink && a.array == early.target.array && self.model.is_reduction(early);
@@ -39,7 +39,7 @@ impl Checker<'_> {
                     }
                     in_source_order.extend((source < sink).then_some(level));
                     for conflicts in in_source_order {
-                        self.check_conflicts(source, sink, a, &conflicts, commutes)?;
+                        self.check_conflicts(source, sink, (a, *a_writes), &conflicts, commutes)?;
                     }
                 }
             }
@@ -51,7 +51,7 @@ impl Checker<'_> {
         &self,
         source: usize,
         sink: usize,
-        cell: &Access,
+        cell: (&Access, bool),
         conflicts: &System,
         commutes: bool,
     ) -> Checked {
@@ -66,7 +66,7 @@ impl Checker<'_> {
             let mut pairs = self.pairs(first, second).and_all(&conflicts.inequalities);
             pairs.equalities.extend(conflicts.equalities.iter().cloned());
             if !self.is_kept(first, second, position.cmp(&other), pairs, cell, commutes)? {
-                let name = &self.model.array(cell.array).name;
+                let name = &self.model.array(cell.0.array).name;
                 return Err(Fault::Wrong(format!(
                     "the dependence from Stmt{source} to Stmt{sink} through {name} is broken"
                 )));
@@ -82,7 +82,7 @@ impl Checker<'_> {
         second: &Leaf,
         positions: std::cmp::Ordering,
         mut pairs: System,
-        cell: &Access,
+        (cell, first_writes): (&Access, bool),
         commutes: bool,
     ) -> Checked<bool> {
         let shared = shared_loops(first, second);
@@ -138,7 +138,8 @@ impl Checker<'_> {
                 None => pairs.and_zero(ahead),
             };
         }
-        if commutes || positions.is_lt() {
+        // One statement reads all its lanes before it writes any.
+        if commutes || positions.is_lt() || (positions.is_eq() && !first_writes) {
             return Ok(true);
         }
         // In one statement, the rows of a group still run in order.

@@ -176,7 +176,7 @@ impl Emitter<'_> {
         let (program, model) = (self.program, &self.program.model);
         if let Some(threshold) = &program.thread_threshold {
             let margin = self.guard.term(threshold);
-            self.threads = Some(self.count_threads(self.guard.ir.at_most(self.ir.int(0), margin)));
+            self.threads = Some(self.count_threads(margin));
         }
         let heap = self.allocate();
         let in_memory = |array: &ArrayId| {

@@ -9,6 +9,7 @@ use super::emitter::{Emitter, ThreadedPart};
 use super::ir::Ir;
 use crate::math::Var;
 use crate::options::Scheduling;
+use crate::plan::WARM_UP_SHARES;
 
 const START: &str = "polly_rs.start_threads";
 
@@ -59,9 +60,9 @@ impl Pace {
 
 impl Emitter<'_> {
     /// One thread, if there is little work or the caller is one of many already.
-    pub fn count_threads(&mut self, enough_work: Value) -> Value {
+    pub fn count_threads(&mut self, margin: Value) -> Value {
         let ir = &self.guard.ir;
-        let (before, after) = (ir.block(), ir.begin_if(enough_work));
+        let (before, after) = (ir.block(), ir.begin_if(ir.at_most(ir.int(0), margin)));
         let query = |name| ir.resize(ir.call(name, ir.int_type(32), &[]), ir.int_type(64));
         let wanted = if self.options.threads > 0 {
             ir.int(self.options.threads as i64)
@@ -69,7 +70,10 @@ impl Emitter<'_> {
             query("omp_get_max_threads")
         };
         let is_nested = ir.compare(IntPredicate::LLVMIntNE, query("omp_in_parallel"), ir.int(0));
-        let many = (ir.select(is_nested, ir.int(1), wanted), ir.block());
+        let shares = ir.add(ir.extreme("smin", [margin, ir.int(WARM_UP_SHARES)]), ir.int(1));
+        let so_far = ir.add(ir.atomic_add(ir.global("polly_rs.work", ir.int_type(64)), shares), shares);
+        let is_worth_it = ir.all([ir.not(is_nested), ir.at_most(ir.int(WARM_UP_SHARES), so_far)]);
+        let many = (ir.select(is_worth_it, wanted, ir.int(1)), ir.block());
         ir.rejoin(after);
         ir.phi(ir.int_type(64), &[many, (ir.int(1), before)])
     }

@@ -3,6 +3,7 @@
 use super::Scheduler;
 use super::cost::{Arrangement, Body, Stride};
 use super::group::{Item, Nest};
+use crate::dependences::{Dependence, Kind, distance};
 use crate::math::{Term, Var, unique};
 use crate::model::{Op, Test};
 use crate::plan::{Frame, Step};
@@ -113,9 +114,7 @@ impl Scheduler<'_> {
             .filter(|dependence| dependence.carrier == Some(inner) && stmts.contains(&dependence.sink))
             .collect();
         let latency = body.latency(|read| {
-            carried.iter().any(|dependence| {
-                dependence.kind == crate::dependences::Kind::Flow && dependence.cells.1 == *read
-            })
+            carried.iter().any(|dependence| dependence.kind == Kind::Flow && dependence.cells.1 == *read)
         });
         let mut shape = Arrangement { inner: vec![inner], vectors: 1, row_count: 1, ..Default::default() };
         let overhead = 4.0 / self.trips(stmts[0], inner);
@@ -131,7 +130,11 @@ impl Scheduler<'_> {
         if !is_innermost {
             return (scalar, "");
         }
-        if !carried.iter().all(|dependence| dependence.is_reduction) {
+        let is_fixed_anti = |dependence: &Dependence| {
+            dependence.kind == Kind::Anti
+                && matches!(dependence.pairs.range(&distance(inner)), (Some(_), Some(_)))
+        };
+        if !carried.iter().all(|dependence| dependence.is_reduction || is_fixed_anti(dependence)) {
             return (
                 scalar,
                 "each iteration of its inner loop needs an earlier one, and no other loop can take its place",

@@ -4,6 +4,7 @@
 use super::Scheduler;
 use super::cost::{Arrangement, Body, Stride};
 use super::group::{Group, Nest};
+use crate::dependences::Kind;
 use crate::math::{Aff, Var};
 use crate::plan::{Node, Step};
 use crate::verdict::Stop;
@@ -62,6 +63,11 @@ impl Scheduler<'_> {
         let (&inner, outer) = order.split_last().expect("a loop is left");
         let carried: Vec<_> =
             group.edges.iter().filter(|edge| !edge.is_level_in(inner) && edge.survives(outer)).collect();
+        // A vector is loaded whole before it is stored, so lanes may overwrite what earlier lanes read.
+        let reads_first = |edge: &&super::group::Edge| {
+            edge.dependence.kind == Kind::Anti && edge.dependence.source <= edge.dependence.sink
+        };
+        let carried: Vec<_> = carried.into_iter().filter(|edge| !reads_first(edge)).collect();
         let latency = body
             .latency(|read| carried.iter().any(|edge| edge.is_flow() && edge.dependence.cells.1 == *read));
         let mut shape = Arrangement { inner: vec![inner], vectors: 1, row_count: 1, ..Default::default() };

@@ -3,7 +3,7 @@
 use super::Scheduler;
 use crate::math::Term;
 use crate::model::{Op, Stmt};
-use crate::plan::{Frame, Leaf, Node, Step};
+use crate::plan::{Frame, Leaf, Node, Step, WARM_UP_SHARES};
 use crate::verdict::Stop;
 
 /// Cycles of the whole nest below which starting threads costs more than it saves.
@@ -11,13 +11,16 @@ const LEAST_CYCLES: f64 = 400_000.0;
 const SMALLEST_SHARED_TILE: i64 = 17;
 
 impl Scheduler<'_> {
-    /// Returns a formula that is at least zero when there is enough work.
+    /// Returns the plan's `thread_threshold`.
     pub(super) fn share_among_threads(&mut self, root: &mut Node) -> Result<Term, Stop> {
         let deepest = self.model.stmts.iter().map(|stmt| stmt.place.loops.len()).max().unwrap_or(0);
         let is_threaded = self.options.parallel && self.target.has_heap && self.mark(root, deepest);
         let (points, cycles) = self.work.clone().expect("the plan was judged");
-        let enough =
-            if self.options.force_parallel { Term::from(0) } else { points - (LEAST_CYCLES / cycles) as i64 };
+        let enough = if self.options.force_parallel {
+            Term::from(WARM_UP_SHARES)
+        } else {
+            points.over(((LEAST_CYCLES / cycles) as i64).max(1)) - 1
+        };
         if !self.is_worthwhile {
             if !is_threaded {
                 return Err(Stop::NoGain(
