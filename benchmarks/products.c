@@ -127,7 +127,7 @@ int main(int argc, char **argv) {
   size_t count = (size_t)n * n;
   void *A = bench_alloc(8 * count), *B = bench_alloc(8 * count), *C = bench_alloc(8 * count);
   /* A first call lets a library set up its buffers and threads outside the timing. */
-  int sizes[] = {n < 256 ? n : 256, n};
+  int sizes[] = {n < 512 ? n : 512, n};
   double seconds = 0, flops = 0;
   for (int pass = 0; pass < 2; pass++) {
     int size = sizes[pass];
