@@ -36,6 +36,11 @@ config.environment["RUSTC_BOOTSTRAP"] = "1"
 config.available_features.update(filter(None, params.get("hosts", "").split(",")))
 config.available_features.add(f"llvm{version}")
 config.available_features.update(f"llvm{n}-or-later" for n in range(18, version + 1))
+# Debian's libclang-rt-N-dev, and the tool that tells it about OpenMP.
+archer = f"{llvm_bin}/../lib/libarcher.so"
+sanitizers = glob.glob(f"{llvm_bin}/../lib/clang/*/lib/*/libclang_rt.tsan*")
+if sanitizers and os.path.exists(archer):
+    config.available_features.add("tsan")
 # Debian's qemu-user, libc6-dev-arm64-cross and libgcc-12-dev-arm64-cross.
 if shutil.which("qemu-aarch64") and glob.glob(
     "/usr/lib/gcc-cross/aarch64-linux-gnu/*/libgcc.a"
@@ -49,6 +54,7 @@ load = f"-fpass-plugin={plugin}" + (f" -fplugin={plugin}" if version < 22 else "
 config.substitutions += [
     ("%plain-clang", "clang"),
     ("%plugin", plugin),
+    ("%archer", shlex.quote(archer)),
     ("%compare", f'sh {shlex.quote(here)}/options/Inputs/compare.sh %t "{load}"'),
     ("%corpus", shlex.quote(os.path.join(here, "..", "corpus"))),
     ("%opt", f"opt -load-pass-plugin={plugin}"),

@@ -1,6 +1,7 @@
 // Remarks, warnings and errors, through the host's own handler.
 #include "bridge.h"
 #include "llvm/Analysis/OptimizationRemarkEmitter.h"
+#include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/DiagnosticInfo.h"
 #include "llvm/IR/DiagnosticPrinter.h"
 
@@ -38,6 +39,10 @@ void polly_rs_remark(Host *H, unsigned Kind, Text Name, DILocation *At, Text Bod
                : Kind == 1 ? emit<OptimizationRemarkMissed>
                            : emit<OptimizationRemarkAnalysis>;
   Emit(H->Function, Name.ref(), At, Body.ref());
+}
+
+void polly_rs_demangle(Text Name, void *State, void (*Take)(void *, Text)) {
+  Take(State, Text::of(demangle(Name.ref().str())));
 }
 
 void polly_rs_diagnose(Host *H, bool IsError, Text Body) {

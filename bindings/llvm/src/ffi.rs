@@ -51,6 +51,15 @@ pub unsafe fn push<T>(state: Opaque, item: T) {
     unsafe { (*state.cast::<Vec<T>>()).push(item) }
 }
 
+/// A visitor that gathers strings.
+///
+/// # Safety
+/// As for [`push`] and [`Text::read`].
+pub unsafe extern "C" fn push_text(state: Opaque, text: Text) {
+    // SAFETY: passed on to the caller.
+    unsafe { push(state, text.read()) }
+}
+
 /// Gathers what a bridge function hands to its visitor.
 pub fn collect<T>(visit: impl FnOnce(Opaque)) -> Vec<T> {
     let mut items = Vec::new();
@@ -125,6 +134,7 @@ unsafe extern "C" {
 
     pub fn polly_rs_remarks_wanted(host: Opaque) -> bool;
     pub fn polly_rs_remark(host: Opaque, kind: u32, name: Text, at: MetadataRef, body: Text);
+    pub fn polly_rs_demangle(name: Text, state: Opaque, take: unsafe extern "C" fn(Opaque, Text));
     pub fn polly_rs_diagnose(host: Opaque, is_error: bool, body: Text);
 
     pub fn polly_rs_clone_function(function: ValueRef) -> ValueRef;

@@ -162,10 +162,7 @@ impl Function {
 
     /// What LLVM's verifier objects to, if anything.
     pub fn verify(self) -> Result<(), String> {
-        unsafe extern "C" fn complain(state: Opaque, complaint: Text) {
-            unsafe { ffi::push(state, complaint.read()) }
-        }
-        ffi::collect(|state| unsafe { ffi::polly_rs_verify(self.0, state, complain) })
+        ffi::collect(|state| unsafe { ffi::polly_rs_verify(self.0, state, ffi::push_text) })
             .pop()
             .map_or(Ok(()), Err)
     }

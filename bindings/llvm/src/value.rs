@@ -122,6 +122,14 @@ impl Value {
         unsafe { read_text(LLVMGetValueName2(self.0, &mut size), size) }
     }
 
+    /// The name as the source would write it.
+    pub fn demangled_name(self) -> String {
+        let name = self.name();
+        ffi::collect(|state| unsafe { ffi::polly_rs_demangle(Text::new(&name), state, ffi::push_text) })
+            .pop()
+            .unwrap_or(name)
+    }
+
     /// The opcode of an instruction or of a constant expression.
     pub fn opcode(self) -> Option<Opcode> {
         unsafe {

@@ -9,16 +9,18 @@ use crate::math::unique;
 use crate::model::{Purpose, Test};
 use crate::verdict::Stop;
 
+fn is_library(at: &Location) -> bool {
+    let (name, directory) = at.file();
+    let path = if name.starts_with('/') { name } else { format!("{directory}/{name}") };
+    let is_system = ["/usr/include/", "/usr/lib/", "/usr/bin/"].iter().any(|folder| path.starts_with(folder));
+    is_system
+        || ["/rustc/", "/.cargo/registry/", "/include/c++/", "/rustlib/"]
+            .iter()
+            .any(|part| path.contains(part))
+}
+
 /// The innermost frame of an inlined location that is not in a system header or a library.
 pub fn users_frame(location: Location) -> Location {
-    let is_library = |at: &Location| {
-        let (name, directory) = at.file();
-        let path = if name.starts_with('/') { name } else { format!("{directory}/{name}") };
-        path.starts_with("/usr/")
-            || ["/rustc/", "/.cargo/registry/", "/include/c++/", "/rustlib/"]
-                .iter()
-                .any(|part| path.contains(part))
-    };
     let frames: Vec<_> = std::iter::successors(Some(location), |at| at.inlined_at()).collect();
     frames.iter().copied().find(|at| !is_library(at)).unwrap_or(frames[frames.len() - 1])
 }
@@ -69,8 +71,7 @@ impl Reporter {
 
     pub fn say(&self, host: &Host, kind: RemarkKind, name: &str, location: Option<Location>, text: &str) {
         let entry = (place(host, location), text.to_owned());
-        let is_in_library =
-            location.is_some_and(|at| at.file().0.starts_with("/usr/") || at.file().0.starts_with("/rustc/"));
+        let is_in_library = location.as_ref().is_some_and(is_library);
         if (location.is_some() && self.said.borrow().contains(&entry))
             || (is_in_library && kind != RemarkKind::Passed)
         {

@@ -160,7 +160,7 @@ pub fn classify_call(host: &Host, call: Value) -> Result<Callee, Refusal> {
         "" if can_repeat && info.is_library_function && listed(EITHER_ERROR) => {
             Callee::Function(Some(Errno::Either))
         }
-        _ => return Err(Refusal::OpaqueCall(name)),
+        _ => return Err(Refusal::OpaqueCall(call.callee().map_or(name, Value::demangled_name))),
     })
 }
 
@@ -183,7 +183,7 @@ pub fn screen(host: &Host, instruction: Value) -> Result<(), Refusal> {
         },
         LLVMInvoke => {
             return Err(Refusal::OpaqueCall(
-                instruction.callee().map_or("a function pointer".to_owned(), Value::name),
+                instruction.callee().map_or("a function pointer".to_owned(), Value::demangled_name),
             ));
         }
         LLVMLoad | LLVMStore if !instruction.is_plain_access() => return Err(Refusal::OrderedAccess),
