@@ -42,15 +42,17 @@ impl Ctx {
     }
 
     fn error(&self) -> Error {
-        // SAFETY: the context is alive, and its message is null or a string that it owns.
+        // SAFETY: the context is alive, its message is null or a string that it owns, and freeing a
+        // null value does nothing.
         unsafe {
-            match isl_ctx_last_error(self.raw()) {
-                ISL_ERROR_QUOTA => Error::Quota,
-                _ => Error::Failed(
-                    borrowed_text(isl_ctx_last_error_msg(self.raw()))
-                        .unwrap_or_else(|| "syntax error".to_owned()),
-                ),
+            let message = borrowed_text(isl_ctx_last_error_msg(self.raw()));
+            // A later error may have replaced the one about the quota, but with none left, all fails.
+            let probe = isl_val_int_from_si(self.raw(), 0);
+            isl_val_free(probe);
+            if probe.is_null() && isl_ctx_last_error(self.raw()) == ISL_ERROR_QUOTA {
+                return Error::Quota;
             }
+            Error::Failed(message.unwrap_or_else(|| "syntax error".to_owned()))
         }
     }
 

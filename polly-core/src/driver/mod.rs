@@ -15,6 +15,7 @@ use selection::Selector;
 use crate::codegen;
 use crate::frontend::cfg::Cfg;
 use crate::frontend::{Names, Source};
+use crate::model::Storage;
 use crate::options::Options;
 use crate::target::Target;
 use crate::verdict::Stop;
@@ -90,18 +91,22 @@ impl Optimizer {
         for choice in choices.iter_mut().filter(|choice| choice.outcome.is_ok() && !is_allowed()) {
             choice.outcome = Err(Stop::NoGain("-polly-max-nests has been reached".to_owned()));
         }
-        let (mut has_new_effects, mut with_new_loops) = (false, Vec::new());
+        let (mut has_new_effects, mut with_row_tables) = (false, Vec::new());
         for choice in choices.iter().rev() {
             choice.annotate();
             let Ok(change) = &choice.outcome else { continue };
-            with_new_loops.extend(codegen::emit(
+            let outlined = codegen::emit(
                 function,
                 &change.site,
                 &change.program,
                 &change.links,
                 &self.options,
                 target.has_fma,
-            ));
+            );
+            if change.program.model.arrays.iter().any(|array| matches!(array.storage, Storage::Rows(_))) {
+                with_row_tables.extend(outlined);
+                with_row_tables.extend((!with_row_tables.contains(&function)).then_some(function));
+            }
             has_new_effects |= change.program.needs_heap()
                 || change.program.thread_threshold.is_some()
                 || self.options.monitoring;
@@ -111,8 +116,7 @@ impl Optimizer {
         if changed {
             function.verify().map_err(Stop::Bug)?;
         }
-        with_new_loops.extend(choices.iter().any(|choice| choice.outcome.is_ok()).then_some(function));
-        with_new_loops.into_iter().for_each(|function| host.run_passes(function, HOISTING));
+        with_row_tables.into_iter().for_each(|function| host.run_passes(function, HOISTING));
         choices.iter().for_each(|choice| self.reporter.report(host, choice));
         if changed {
             draft.commit();
