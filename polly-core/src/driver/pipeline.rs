@@ -9,6 +9,7 @@ use crate::dependences::{self, Dependence};
 use crate::explain::{self, LoopFinding};
 use crate::jscop::{self, Identity, Script};
 use crate::lower::{self, Program};
+use crate::math::Aff;
 use crate::model::Model;
 use crate::notation::Parameters;
 use crate::options::{Options, Stage};
@@ -16,6 +17,8 @@ use crate::order::{self, Timed};
 use crate::target::Target;
 use crate::verdict::{Refusal, Stop};
 use crate::{budget, schedule, simplify};
+
+const STEEPEST_ORDER: i64 = 4;
 
 /// What the pipeline needs to know about a region besides its model.
 pub struct Job<'a> {
@@ -190,6 +193,12 @@ impl Region<'_> {
                 }
                 isl::Error::Quota => error.into(),
             })?;
+        // The loops of such an order would mostly visit points at which nothing runs.
+        let is_steep =
+            |form: &Aff| form.terms().iter().any(|term| term.0.is_counter() && term.1.abs() > STEEPEST_ORDER);
+        if order.iter().any(|timed| timed.time.iter().chain(&timed.piece.splits).any(is_steep)) {
+            return Err(Stop::NoGain("isl's scheduler found only an order with large gaps".to_owned()));
+        }
         let verified = self.realize(order, "took the order from isl's scheduler".to_owned(), rejected)?;
         if !takes_source_order
             && self.removal < Removal::Most

@@ -259,15 +259,19 @@ pub fn stride_candidates(offsets: &[&Poly], unit: i64, with_constants: bool) -> 
         offset.vars().into_iter().filter(|var| !var.is_param()).map(|var| offset.coefficient(var))
     });
     let steps = unique(steps.map(|step| step.clone() * step.leading().map_or(1, |lead| lead.1.signum())));
-    let mut constants: Vec<Poly> = vec![unit.into()];
-    for step in unique(steps.iter().filter_map(Poly::as_constant)).into_iter().filter(|_| with_constants) {
-        if step >= 2 * constants[0].constant() {
-            constants.insert(0, step.into());
-        } else if constants.len() > 1 && step.trailing_zeros() > constants[0].constant().trailing_zeros() {
-            // Of a row's step and an antidiagonal's, the row's is the rounder.
-            constants[0] = step.into();
+    // Of two steps that are nearly equal, one is a row's and the other a diagonal's or an antidiagonal's.
+    let constants = [false, true].map(|prefers_larger| {
+        let mut constants: Vec<Poly> = vec![unit.into()];
+        for step in unique(steps.iter().filter_map(Poly::as_constant)).into_iter().filter(|_| with_constants)
+        {
+            if step >= 2 * constants[0].constant() {
+                constants.insert(0, step.into());
+            } else if constants.len() > 1 && prefers_larger {
+                constants[0] = step.into();
+            }
         }
-    }
+        constants
+    });
     let mut by_lead: BTreeMap<(usize, Vec<Var>), Vec<&Poly>> = BTreeMap::new();
     for step in steps.iter().filter(|step| step.degree() > 0) {
         by_lead.entry((step.degree(), step.leading().expect("not zero").0.clone())).or_default().push(step);
@@ -287,9 +291,12 @@ pub fn stride_candidates(offsets: &[&Poly], unit: i64, with_constants: bool) -> 
         *scale = gcd(*scale, coefficient);
     }
     let bare = products.into_iter().rev().map(|((_, monomial), scale)| Poly::term(monomial, scale));
-    let mut candidates =
-        vec![whole.chain(constants.clone()).collect::<Vec<_>>(), bare.chain(constants).collect()];
-    candidates.dedup();
+    let mut candidates: Vec<Vec<Poly>> = Vec::new();
+    for symbolic in [whole.collect::<Vec<_>>(), bare.collect()] {
+        for strides in constants.iter().map(|constants| [symbolic.as_slice(), constants].concat()) {
+            candidates.extend((!candidates.contains(&strides)).then_some(strides));
+        }
+    }
     candidates
 }
 
