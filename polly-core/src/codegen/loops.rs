@@ -6,6 +6,7 @@ use super::emitter::{Emitter, OpenGroup};
 use super::ir::mark_loop;
 use crate::lower::{Code, For};
 use crate::math::{Aff, Bound, Bounds};
+use crate::model::{Access, Storage};
 use crate::plan::Step;
 
 impl Emitter<'_> {
@@ -58,6 +59,27 @@ impl Emitter<'_> {
         bounds.iter().map(each).collect()
     }
 
+    /// Whether an address is divided out or loaded only under a condition. LLVM 22's vectorizer can
+    /// then store through an address that it did not compute, if the first lane is idle.
+    fn has_conditional_address(&self, code: &Code) -> bool {
+        match code {
+            Code::Run(stmt) => {
+                let model = &self.program.model;
+                let is_indirect = |access: &&Access| {
+                    !access.dynamics.is_empty()
+                        || matches!(model.array(access.array).storage, Storage::Rows(_))
+                };
+                !(stmt.place.when.is_empty() && stmt.place.domain.is_empty())
+                    && stmt.accesses(&model.exprs).iter().any(is_indirect)
+            }
+            Code::Sequence(parts) => parts.iter().any(|part| self.has_conditional_address(part)),
+            Code::If(_, body) | Code::Declare(_, body) | Code::Either { fast: body, .. } => {
+                self.has_conditional_address(body)
+            }
+            Code::For(_) => false,
+        }
+    }
+
     fn emit_for(&mut self, code: &For) {
         let mut side = |lists: &[Vec<Bound>], is_lower: bool| {
             let (inner, outer) = if is_lower { ("smax", "smin") } else { ("smin", "smax") };
@@ -82,7 +104,10 @@ impl Emitter<'_> {
                 emitter.iteration(code, value, &code.body, false)
             });
         }
-        let is_finished = !self.groups.is_empty() || code.own.step != Step::Point || !code.body.is_straight();
+        let is_finished = !self.groups.is_empty()
+            || code.own.step != Step::Point
+            || !code.body.is_straight()
+            || self.has_conditional_address(&code.body);
         let Code::Either { usual, fast, general } = &code.body else {
             self.repeat(first, last, is_finished, |emitter, value| {
                 let (next, pace) = (
