@@ -21,7 +21,7 @@ const FOLDERS: &[(&str, &[(Configuration, usize)])] = &[
     ("tests/corpus/textbook", &[(DEFAULT, 0), (UNPROFITABLE, 24), (EARLY, 24), (THREADS, 24)]),
     ("tests/corpus/traps", &[(DEFAULT, 0), (UNPROFITABLE, 26), (EARLY, 24), (THREADS, 26)]),
     ("tests/corpus/field", &[(DEFAULT, 0), (UNPROFITABLE, 22)]),
-    ("tests/corpus/reports", &[(DEFAULT, 0), (UNPROFITABLE, 7)]),
+    ("tests/corpus/reports", &[(DEFAULT, 0), (UNPROFITABLE, 6)]),
     ("tests/programs", &[(DEFAULT, 0), (UNPROFITABLE, 14)]),
     ("benchmarks/ordinary", &[(UNPROFITABLE, 12)]),
     ("benchmarks/spellings", &[(UNPROFITABLE, 4)]),
