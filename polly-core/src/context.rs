@@ -4,12 +4,9 @@ use isl::{Ctx, Set};
 
 use crate::budget;
 use crate::math::{Aff, Poly, System, Var, unique};
-use crate::model::{Check, Model, Purpose, Test};
+use crate::model::{Check, LARGEST_FACT, Model, Purpose, Test};
 use crate::notation::{Parameters, inequalities, read_polyhedron};
 use crate::verdict::Stop;
-
-/// Larger numbers are about overflow. They can settle a check, but as facts only slow elimination.
-const LARGEST_FACT: i64 = 1 << 20;
 
 /// A set of parameter values that is not empty.
 pub struct Context {

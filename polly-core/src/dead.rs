@@ -24,7 +24,7 @@ pub enum Removal {
 
 /// If isl's budget runs out, what is left simply stays.
 pub fn remove_dead_instances(ctx: &Ctx, model: &mut Model) -> Removal {
-    let deepest = model.stmts.iter().map(|stmt| stmt.place.loops.len()).max().unwrap_or(0);
+    let deepest = model.depth();
     let mut removal = Removal::Nothing;
     for _ in 0..MOST_ROUNDS {
         let mut changed = false;
@@ -32,17 +32,14 @@ pub fn remove_dead_instances(ctx: &Ctx, model: &mut Model) -> Removal {
             let old = model.stmts[index].clone();
             // Private values matter only once something that read them has gone.
             if (model.is_private(old.target.array) && removal == Removal::Nothing)
-                || old.has_op(&model.exprs, |op| op.errno().is_some())
+                || old.sets_errno(&model.exprs)
             {
                 continue;
             }
             let Ok(live) = live_parts(ctx, model, index) else { return removal };
             let Some(parts) = live else { continue };
-            let is_flat = |part: &Vec<Aff>| {
-                let known = model.system(part);
-                part.iter().any(|bound| !bound.is_invariant() && known.implies(&-bound.clone()))
-            };
-            let is_most = old.place.loops.len() == deepest && parts.iter().all(is_flat);
+
+            let is_most = old.place.loops.len() == deepest && parts.iter().all(|part| model.is_flat(part));
             removal = removal.max(if is_most { Removal::Most } else { Removal::Some });
             let narrowed = parts.into_iter().map(|domain| {
                 let mut stmt = old.clone();

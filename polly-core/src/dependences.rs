@@ -90,7 +90,7 @@ pub fn effects(model: &Model, index: usize) -> Vec<(Access, bool)> {
         .arrays
         .iter()
         .position(|array| array.storage == Storage::Errno)
-        .filter(|_| stmt.has_op(&model.exprs, |op| op.errno().is_some()));
+        .filter(|_| stmt.sets_errno(&model.exprs));
     effects.extend(errno.map(|array| (Access::scalar(ArrayId(array as u32), Ty::Int(32)), true)));
     effects
 }

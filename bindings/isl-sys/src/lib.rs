@@ -92,7 +92,6 @@ unsafe extern "C" {
     pub fn isl_set_is_empty(set: *mut isl_set) -> c_int;
     pub fn isl_set_is_subset(set: *mut isl_set, other: *mut isl_set) -> c_int;
     pub fn isl_set_intersect(set: *mut isl_set, other: *mut isl_set) -> *mut isl_set;
-    pub fn isl_set_union(set: *mut isl_set, other: *mut isl_set) -> *mut isl_set;
     pub fn isl_set_subtract(set: *mut isl_set, other: *mut isl_set) -> *mut isl_set;
     pub fn isl_set_eliminate(set: *mut isl_set, kind: c_uint, first: c_uint, count: c_uint) -> *mut isl_set;
     pub fn isl_set_coalesce(set: *mut isl_set) -> *mut isl_set;

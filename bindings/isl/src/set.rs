@@ -115,10 +115,6 @@ impl<'ctx> Set<'ctx> {
         self.combine(other, isl_set_intersect)
     }
 
-    pub fn union(self, other: Self) -> Result<Self> {
-        self.combine(other, isl_set_union)
-    }
-
     pub fn subtract(self, other: Self) -> Result<Self> {
         self.combine(other, isl_set_subtract)
     }

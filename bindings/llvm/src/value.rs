@@ -246,10 +246,6 @@ impl Value {
         self.can_wrap() && unsafe { LLVMGetNSW(self.0) != 0 }
     }
 
-    pub fn has_nuw(self) -> bool {
-        self.can_wrap() && unsafe { LLVMGetNUW(self.0) != 0 }
-    }
-
     pub fn is_disjoint_or(self) -> bool {
         self.is_one_of(&[Opcode::LLVMOr]) && unsafe { LLVMGetIsDisjoint(self.0) != 0 }
     }
@@ -325,6 +321,11 @@ impl Value {
             .then(|| name.split('.').skip(1).take_while(|part| !is_type(part)).collect::<Vec<_>>().join("."))
     }
 
+    /// A call that starts or ends the life of a stack object.
+    pub fn is_lifetime_marker(self) -> bool {
+        self.intrinsic().is_some_and(|name| name.starts_with("lifetime"))
+    }
+
     /// The source lane of a shuffle's result lane; none for poison.
     pub fn shuffle_source(self, lane: u32) -> Option<u32> {
         assert!(
@@ -376,10 +377,6 @@ impl Block {
 
     fn as_value(self) -> Value {
         Value(unsafe { LLVMBasicBlockAsValue(self.0) })
-    }
-
-    pub fn name(self) -> String {
-        self.as_value().name()
     }
 
     pub fn has_address_taken(self) -> bool {

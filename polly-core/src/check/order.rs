@@ -14,7 +14,7 @@ impl Checker<'_> {
             .position(|array| array.storage == Storage::Errno)
             .map(|array| Access::scalar(crate::model::ArrayId(array as u32), Ty::Int(32)));
         let effects = |stmt: usize| {
-            let sets_errno = self.model.stmts[stmt].has_op(&self.model.exprs, |op| op.errno().is_some());
+            let sets_errno = self.model.stmts[stmt].sets_errno(&self.model.exprs);
             let mut effects = self.accesses(stmt);
             // A read of the cell that the statement writes conflicts with nothing that the write does not.
             effects.retain(|(access, writes)| *writes || !access.same_cell(&self.model.stmts[stmt].target));

@@ -302,7 +302,7 @@ impl Emitter<'_> {
         let base = match &self.program.model.array(placed.cell.array).storage {
             Storage::Rows(table) => {
                 let start = self.guard.param(table.base);
-                let entry = advance(self, start, &(placed.cell.row.clone() * table.stride + &table.offset));
+                let entry = advance(self, start, &table.entry(&placed.cell.row));
                 self.reuse(Key::RowPointer(entry), |emitter| {
                     emitter.in_scope(super::TABLES, emitter.ir.load(emitter.ir.pointer_type(), entry, 1))
                 })
@@ -336,10 +336,8 @@ impl Emitter<'_> {
         };
         let base = match &self.program.model.array(placed.cell.array).storage {
             Storage::Rows(table) => {
-                let (start, bytes) = (
-                    self.guard.param(table.base),
-                    offsets(self, &(placed.cell.row.clone() * table.stride + &table.offset)),
-                );
+                let (start, bytes) =
+                    (self.guard.param(table.base), offsets(self, &table.entry(&placed.cell.row)));
                 self.ir.masked_load(
                     self.ir.pointer_type().vector(lanes),
                     self.ir.offset(start, bytes),

@@ -112,7 +112,7 @@ pub fn emit(
     for object in &links.scoped_objects {
         object
             .users()
-            .filter(|user| user.intrinsic().is_some_and(|name| name.starts_with("lifetime")))
+            .filter(|user| user.is_lifetime_marker())
             .collect::<Vec<_>>()
             .into_iter()
             .for_each(Value::erase);

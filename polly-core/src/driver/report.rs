@@ -6,7 +6,7 @@ use llvm_bridge::{Host, Location, RemarkKind};
 
 use super::selection::{Change, Choice};
 use crate::math::unique;
-use crate::model::{Purpose, Test};
+use crate::model::Purpose;
 use crate::verdict::Stop;
 
 fn is_library(at: &Location) -> bool {
@@ -94,12 +94,7 @@ fn place(host: &Host, location: Option<Location>) -> String {
 
 fn summary(change: &Change) -> String {
     let program = &change.program;
-    let tests = program
-        .model
-        .guard
-        .iter()
-        .filter(|check| !matches!(check.test, Test::Load(_)))
-        .map(|check| check.purpose);
+    let tests = program.model.tested_purposes();
     let implied = [
         (!program.thresholds.is_empty()).then_some(Purpose::Size),
         program.needs_heap().then_some(Purpose::Scratch),

@@ -124,12 +124,8 @@ impl<'a> Selector<'a> {
             index += 1;
         }
         for index in 0..choices.len() {
-            let Err(stop @ Stop::Refused(..)) =
-                choices[index].1.outcome.as_ref().map(|_| ()).map_err(Stop::clone)
-            else {
-                continue;
-            };
-            if !matches!(stop, Stop::Refused(Refusal::Pragma, _)) {
+            if matches!(&choices[index].1.outcome, Err(Stop::Refused(refusal, _)) if *refusal != Refusal::Pragma)
+            {
                 let inner = self.among(&cfg.loops[&choices[index].0].children);
                 // The loops inside matter to the author only if they fared better.
                 choices.extend(inner.into_iter().filter(|choice| {

@@ -2,7 +2,7 @@
 
 use crate::dependences::Dependence;
 use crate::math::{Var, unique};
-use crate::model::{Model, Stmt, Test};
+use crate::model::{Model, Stmt};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Parallelism {
@@ -41,9 +41,8 @@ fn classify(model: &Model, dependences: &[Dependence], counter: Var) -> LoopFind
     let written = inside.iter().map(|stmt| stmt.target.array).filter(|&id| model.is_private(id));
     let work_arrays =
         unique(written.map(|id| model.array(id)).filter(|own| !own.strides.is_empty()).map(|own| &own.name));
-    let tests = model.guard.iter().filter(|check| !matches!(check.test, Test::Load(_)));
-    let conditions =
-        unique(tests.map(|check| check.purpose)).into_iter().map(|purpose| purpose.words().1.to_owned());
+
+    let conditions = unique(model.tested_purposes()).into_iter().map(|purpose| purpose.words().1.to_owned());
     let copies = work_arrays.iter().map(|name| format!("each iteration has its own {name}"));
     let conditions: Vec<_> = conditions.chain(copies).collect();
     let provided = match parallelism == Parallelism::Sequential || conditions.is_empty() {

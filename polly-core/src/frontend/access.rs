@@ -125,9 +125,9 @@ impl Lifter<'_> {
 
     fn hoist_first_row(&mut self, entry: &RowPointer, ty: Ty) -> Option<Var> {
         let first_row = entry.row.map(&|var| var.is_counter().then(Poly::default));
-        first_row.is_invariant().then(|| {
-            self.hoist(entry.load, ty, entry.table.base, first_row * entry.table.stride + &entry.table.offset)
-        })
+        first_row
+            .is_invariant()
+            .then(|| self.hoist(entry.load, ty, entry.table.base, entry.table.entry(&first_row)))
     }
 
     /// Whether the region stores values of this kind through the same pointer. A parameter would
@@ -178,7 +178,7 @@ impl Lifter<'_> {
         entry: &RowPointer,
         row: &Poly,
     ) -> Option<Vec<Poly>> {
-        let offset = row.clone() * entry.table.stride + &entry.table.offset;
+        let offset = entry.table.entry(row);
         let address = load.is(Opcode::LLVMLoad).then(|| self.symbol(load.operand(0)))??;
         if address.poly != offset.clone() + entry.table.base || entry.row.any(Var::is_dynamic) {
             return None;

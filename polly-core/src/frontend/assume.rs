@@ -3,11 +3,9 @@
 use super::Lifter;
 use super::condition::Condition;
 use crate::math::{Aff, Poly, System, Term, Var, unique};
-use crate::model::{Check, Place, Purpose, Test};
+use crate::model::{Check, LARGEST_FACT, Place, Purpose, Test};
 use crate::verdict::{Refusal, Stop};
 
-/// Checks with larger constants are about overflow. As facts they would only slow elimination.
-const LARGEST_FACT: i64 = 1 << 20;
 /// What every size is taken to reach, when we ask whether a check could ever pass.
 const USUAL_SIZE: i64 = 6;
 

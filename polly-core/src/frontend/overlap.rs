@@ -6,7 +6,7 @@ use super::assume::PendingCheck;
 use super::shape::{Extent, Site};
 use crate::math::{Aff, Poly, Term, Var, unique};
 use crate::model::{
-    Anchor, Check, Expr, Op, ParamDef, Place, Purpose, Span, Storage, Table, TableRows, Test, Ty,
+    Anchor, Check, Expr, ParamDef, Place, Purpose, Span, Storage, Table, TableRows, Test, Ty,
 };
 use crate::verdict::{Refusal, Stop};
 use llvm_bridge::{Opcode, Value};
@@ -79,9 +79,7 @@ impl Lifter<'_> {
     fn is_confined(&self, pointer: Value) -> bool {
         pointer.users().all(|user| match user.opcode() {
             Some(Opcode::LLVMGetElementPtr) => self.is_confined(user),
-            Some(Opcode::LLVMCall) if user.intrinsic().is_some_and(|name| name.starts_with("lifetime")) => {
-                true
-            }
+            Some(Opcode::LLVMCall) if user.is_lifetime_marker() => true,
             Some(Opcode::LLVMStore) => user.operand(0) != pointer,
             Some(Opcode::LLVMCall)
                 if user.intrinsic().is_none_or(|name| name != "memset" && name != "memcpy") =>
@@ -450,8 +448,7 @@ impl Lifter<'_> {
 
     /// A call that sets `errno` writes an `int` that the region might also reach through a pointer.
     fn protect_errno(&mut self, extents: &[Extent], claims: &[Claim]) {
-        if !self.model.stmts.iter().any(|stmt| stmt.has_op(&self.model.exprs, |op: Op| op.errno().is_some()))
-        {
+        if !self.model.stmts.iter().any(|stmt| stmt.sets_errno(&self.model.exprs)) {
             return;
         }
         let could_be_errno = |access: &Value| {

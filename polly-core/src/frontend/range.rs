@@ -26,7 +26,7 @@ impl Lifter<'_> {
             let part = self.least_dynamic(var, sign, domain)?;
             return Some(self.scaled(self.tidy(part), &(scale * sign))? + self.least(&rest, domain)?);
         }
-        let invariant = poly.filter(|monomial, _| monomial.iter().all(|var| var.is_param()));
+        let invariant = poly.invariant_part();
         if let Some(form) = (poly.clone() - &invariant).as_aff() {
             let Some(bounds) = self.model.system(domain).bounds(&form, Var::is_param) else {
                 return Some(0.into());

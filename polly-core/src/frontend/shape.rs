@@ -76,7 +76,7 @@ impl Lifter<'_> {
         // Offsets that differ by an invariant share the hard part of the work.
         let mut groups = BTreeMap::<_, Vec<(Poly, i64)>>::new();
         for (start, length, domain) in parts {
-            let invariant = start.filter(|monomial, _| monomial.iter().all(|var| var.is_param()));
+            let invariant = start.invariant_part();
             groups.entry((start.clone() - &invariant, *domain)).or_default().push((invariant, *length));
         }
         let (mut starts, mut ends) = (Vec::new(), Vec::new());

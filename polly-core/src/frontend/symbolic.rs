@@ -403,7 +403,7 @@ impl Lifter<'_> {
         let varying = dividend.poly.vars().into_iter().filter(|var| !var.is_param());
         let mut parts: Vec<_> =
             varying.map(|var| (dividend.poly.coefficient(var), Poly::from(var))).collect();
-        parts.push((dividend.poly.filter(|monomial, _| monomial.iter().all(|var| var.is_param())), 1.into()));
+        parts.push((dividend.poly.invariant_part(), 1.into()));
         let mut result = Symbol { poly: Poly::default(), ..dividend };
         for (factor, var) in parts {
             let whole = factor.filter(|_, coefficient| coefficient % divisor == 0);

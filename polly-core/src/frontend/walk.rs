@@ -349,9 +349,7 @@ impl Lifter<'_> {
             {
                 self.walk_transfer(instruction, callee, place)?
             }
-            Some(Opcode::LLVMCall)
-                if instruction.intrinsic().is_some_and(|name| name.starts_with("lifetime")) =>
-            {
+            Some(Opcode::LLVMCall) if instruction.is_lifetime_marker() => {
                 self.links.scoped_objects.extend(instruction.arguments().pop().map(root_pointer));
             }
             _ => {

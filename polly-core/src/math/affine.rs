@@ -152,6 +152,11 @@ impl Aff {
         -self.clone() - 1
     }
 
+    /// The constraints for where the form is below zero, zero, and above zero.
+    pub fn sides(&self) -> [Vec<Aff>; 3] {
+        [vec![self.complement()], vec![self.clone(), -self.clone()], vec![self.clone() - 1]]
+    }
+
     pub fn display(&self, name: &dyn Fn(Var) -> String) -> String {
         super::Poly::from(self).display(name)
     }

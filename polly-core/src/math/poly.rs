@@ -102,6 +102,11 @@ impl Poly {
         )
     }
 
+    /// The terms that have only parameters, the constant among them.
+    pub fn invariant_part(&self) -> Poly {
+        self.filter(|monomial, _| monomial.iter().all(|var| var.is_param()))
+    }
+
     /// Divides each coefficient, toward zero.
     pub fn divide_coefficients(&self, divisor: i64) -> Poly {
         Self::from_terms(self.terms().map(|term| (term.0.clone(), term.1 / divisor)))

@@ -68,6 +68,15 @@ impl System {
         self
     }
 
+    /// Restricts the two instances of a dependence.
+    pub fn and_ends(mut self, source: &System, sink: &System) -> Self {
+        self.inequalities
+            .extend(source.inequalities.iter().cloned().chain(sink.inequalities.iter().map(Aff::at_sink)));
+        self.equalities
+            .extend(source.equalities.iter().cloned().chain(sink.equalities.iter().map(Aff::at_sink)));
+        self
+    }
+
     pub fn is_empty(&self) -> bool {
         self.project(|_| false).is_none()
     }

@@ -97,6 +97,13 @@ pub struct Check {
     pub purpose: Purpose,
 }
 
+impl Table {
+    /// The bytes from `base` to a row's entry.
+    pub fn entry(&self, row: &Poly) -> Poly {
+        row.clone() * self.stride + &self.offset
+    }
+}
+
 impl TableRows {
     fn params(&self) -> Vec<Var> {
         [vec![self.table.base], self.table.offset.vars(), self.first.vars(), self.last.vars()].concat()
@@ -115,6 +122,11 @@ impl Span {
 }
 
 impl super::Model {
+    /// Why the guard can fail, once for each test.
+    pub fn tested_purposes(&self) -> impl Iterator<Item = Purpose> {
+        self.guard.iter().filter(|check| !matches!(check.test, Test::Load(_))).map(|check| check.purpose)
+    }
+
     pub fn params_of(&self, test: &Test) -> Vec<Var> {
         match test {
             Test::NonNegative(term) => term.vars(),

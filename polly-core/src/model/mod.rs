@@ -17,6 +17,9 @@ use crate::math::{Aff, Poly, System, Term, Var};
 /// Loop bounds then cannot overflow.
 pub const PARAM_BITS: u32 = 38;
 
+/// Larger numbers are about overflow. They can settle a check, but as facts only slow elimination.
+pub const LARGEST_FACT: i64 = 1 << 20;
+
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub enum ParamDef {
     Value(ExprId),
@@ -120,6 +123,10 @@ impl Stmt {
 
     pub fn has_op(&self, exprs: &Exprs, test: impl Fn(Op) -> bool) -> bool {
         exprs.reachable(&self.roots()).into_iter().any(|id| exprs[id].op().is_some_and(&test))
+    }
+
+    pub fn sets_errno(&self, exprs: &Exprs) -> bool {
+        self.has_op(exprs, |op| op.errno().is_some())
     }
 
     /// Rewrites all its expressions, as [`Exprs::rewrite`] does.
@@ -237,6 +244,17 @@ impl Model {
     /// The points of a domain, with the facts.
     pub fn system(&self, domain: &[Aff]) -> System {
         System::of(domain).and_all(&self.facts)
+    }
+
+    /// Whether one of the domain's bounds is also its opposite, so that it is only an edge.
+    pub fn is_flat(&self, domain: &[Aff]) -> bool {
+        let system = self.system(domain);
+        domain.iter().any(|bound| !bound.is_invariant() && system.implies(&-bound.clone()))
+    }
+
+    /// The most loops around any statement.
+    pub fn depth(&self) -> usize {
+        self.stmts.iter().map(|stmt| stmt.place.loops.len()).max().unwrap_or(0)
     }
 
     /// The parameters that another one is computed from.

@@ -29,7 +29,7 @@ pub struct Timed {
 /// The source's order, with one entry for each statement and no dimension that is always zero.
 pub fn of_source(model: &Model) -> Vec<Timed> {
     let shared = |a: usize, b: usize| model.stmts[a].place.shared_loops(&model.stmts[b].place).len();
-    let deepest = model.stmts.iter().map(|stmt| stmt.place.loops.len()).max().unwrap_or(0);
+    let deepest = model.depth();
     let all = 0..model.stmts.len();
     let mut order: Vec<_> = all.map(|stmt| Timed { piece: Piece::whole(stmt), time: Vec::new() }).collect();
     for depth in 0..=deepest {

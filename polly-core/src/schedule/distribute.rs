@@ -110,10 +110,7 @@ impl Scheduler<'_> {
     /// Whether one of two items with the same axes covers only an edge of what the other does.
     fn is_thin(&self, first: &Item, second: &Item) -> bool {
         let domain = |item: &Item| &self.model.stmts[item.piece.stmt].place.domain;
-        let is_flat = |item: &Item| {
-            let system = self.model.system(domain(item));
-            domain(item).iter().any(|bound| !bound.is_invariant() && system.implies(&-bound.clone()))
-        };
+        let is_flat = |item: &Item| self.model.is_flat(domain(item));
         domain(first) != domain(second) && (is_flat(first) || is_flat(second))
     }
 

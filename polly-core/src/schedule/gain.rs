@@ -5,7 +5,7 @@ use super::cost::{Arrangement, Body, Stride};
 use super::group::{Item, Nest};
 use crate::dependences::{Dependence, Kind, distance};
 use crate::math::{Term, Var, unique};
-use crate::model::{Op, Test};
+use crate::model::Test;
 use crate::plan::{Frame, Step};
 use crate::verdict::Stop;
 
@@ -140,7 +140,7 @@ impl Scheduler<'_> {
                 "each iteration of its inner loop needs an earlier one, and no other loop can take its place",
             );
         }
-        if body.stmts.iter().any(|stmt| stmt.has_op(&self.model.exprs, |op: Op| op.errno().is_some())) {
+        if body.stmts.iter().any(|stmt| stmt.sets_errno(&self.model.exprs)) {
             return (scalar, "its time goes to library calls");
         }
         if has_exits || has_borders || self.target.vector_bits == 0 {
@@ -254,7 +254,7 @@ impl Scheduler<'_> {
 
     /// The number of points that pays for the guard and the scratch memory.
     fn overhead(&self, saving: f64, packs: bool) -> Term {
-        let uses_scratch = packs || self.notes.iter().any(|note| note.starts_with("expanded"));
+        let uses_scratch = packs || self.has_expanded;
         let points = |cycles: f64| (cycles / saving.clamp(0.1, 1.0)) as i64;
         let mut least = Term::from(points(if uses_scratch { SCRATCH_CYCLES } else { GUARD_CYCLES }));
         for check in &self.model.guard {

@@ -5,7 +5,7 @@ use std::cell::RefCell;
 use rustc_hash::FxHashMap;
 
 use super::Scheduler;
-use crate::dependences::{Dependence, Kind};
+use crate::dependences::{Dependence, Kind, earlier_at};
 use crate::math::{Aff, System, Var};
 use crate::plan::{Frame, Loop, Node, Piece, Step};
 
@@ -78,11 +78,7 @@ impl Edge<'_> {
     pub fn survives(&self, fixed: &[Var]) -> bool {
         let can_be_level =
             |&counter: &Var| matches!(self.distance(counter), (None | Some(..=0), None | Some(0..)));
-        let at_once = || {
-            fixed.iter().fold(self.pairs.clone(), |pairs, &counter| {
-                pairs.and_zero(crate::dependences::distance(counter))
-            })
-        };
+        let at_once = || earlier_at(self.pairs.clone(), fixed, fixed.len());
         fixed.iter().all(can_be_level)
             && (fixed.iter().all(|&counter| self.is_level_in(counter)) || !at_once().is_empty())
     }
@@ -142,23 +138,7 @@ impl<'a> Scheduler<'a> {
                     continue;
                 }
                 crate::budget::spend(8);
-                let mut pairs = dependence.pairs.clone();
-                pairs.inequalities.extend(
-                    source
-                        .known
-                        .inequalities
-                        .iter()
-                        .cloned()
-                        .chain(sink.known.inequalities.iter().map(Aff::at_sink)),
-                );
-                pairs.equalities.extend(
-                    source
-                        .known
-                        .equalities
-                        .iter()
-                        .cloned()
-                        .chain(sink.known.equalities.iter().map(Aff::at_sink)),
-                );
+                let pairs = dependence.pairs.clone().and_ends(&source.known, &sink.known);
                 if pairs == dependence.pairs || !pairs.is_empty() {
                     edges.push(Edge { from, to, dependence, pairs, distances: RefCell::default() });
                 }

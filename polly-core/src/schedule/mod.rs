@@ -39,6 +39,8 @@ struct Scheduler<'a> {
     levels: Vec<String>,
     is_in_skewed_tile: bool,
     is_fused: bool,
+    /// Whether a private array has gone into scratch memory.
+    has_expanded: bool,
     /// Tile loops that no dependence crosses backward, in their own direction or in that of the next.
     pipelines: Vec<Var>,
 
@@ -101,6 +103,7 @@ impl<'a> Scheduler<'a> {
             levels: Vec::new(),
             is_in_skewed_tile: false,
             is_fused: false,
+            has_expanded: false,
             pipelines: Vec::new(),
             locality: Vec::new(),
             thresholds: Vec::new(),

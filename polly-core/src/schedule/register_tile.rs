@@ -15,7 +15,7 @@ use super::Scheduler;
 use super::cost::{Arrangement, Body, Stride, USUAL_TRIPS};
 use super::group::{Group, Item, Nest};
 use crate::dependences::same_cell;
-use crate::math::{Aff, Term, Var};
+use crate::math::{Term, Var};
 use crate::model::{Access, ExprId, Ty};
 use crate::plan::{Dimension, Frame, Hold, Loop, Node, Pack, Step};
 use crate::verdict::Stop;
@@ -304,14 +304,8 @@ impl Scheduler<'_> {
         b: &Access,
         near: &[(Var, i64)],
     ) -> bool {
-        same_cell(a, b).is_some_and(|mut meeting| {
-            let (source, sink) = (self.instances(first), self.instances(second));
-            meeting
-                .inequalities
-                .extend(source.inequalities.into_iter().chain(sink.inequalities.iter().map(Aff::at_sink)));
-            meeting
-                .equalities
-                .extend(source.equalities.into_iter().chain(sink.equalities.iter().map(Aff::at_sink)));
+        same_cell(a, b).is_some_and(|meeting| {
+            let mut meeting = meeting.and_ends(&self.instances(first), &self.instances(second));
             for &(counter, reach) in near {
                 let gap = crate::dependences::distance(counter);
                 meeting = meeting.and(gap.clone() + reach).and(-gap + reach);

@@ -174,6 +174,7 @@ impl Scheduler<'_> {
         }
         dimensions.sort_by_key(|dimension| dimension.0);
         if !dimensions.is_empty() {
+            self.has_expanded = true;
             self.note(format!("expanded {} into scratch", self.model.array(array).name));
         }
         Layout { array, dimensions: dimensions.into_iter().map(|dimension| dimension.1).collect() }

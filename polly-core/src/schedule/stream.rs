@@ -4,7 +4,7 @@
 use super::Scheduler;
 use super::cost::{Arrangement, Body, Stride};
 use super::group::{Group, Nest};
-use crate::dependences::Kind;
+use crate::dependences::{Kind, earlier_at};
 use crate::math::{Aff, Var};
 use crate::plan::{Node, Step};
 use crate::verdict::Stop;
@@ -153,15 +153,9 @@ impl Scheduler<'_> {
                         - i64::from(*skew > 0 || edge.from > edge.to)
                 };
                 let ordered = across.iter().filter(|edge| !edge.dependence.is_reduction);
-                ordered.into_iter().all(|edge| {
-                    above
-                        .iter()
-                        .fold(edge.pairs.clone(), |pairs, &counter| {
-                            pairs.and_zero(crate::dependences::distance(counter))
-                        })
-                        .and(crate::dependences::distance(rows) - 1)
-                        .implies(&lead(edge))
-                })
+                ordered
+                    .into_iter()
+                    .all(|edge| earlier_at(edge.pairs.clone(), outer, above.len()).implies(&lead(edge)))
             };
             let Some(least) = (0..=MOST_SKEW).find(is_legal) else { return stream };
             let busy = body.cycles(self.target, &stream.shape, 0.0);
@@ -241,7 +235,7 @@ impl Scheduler<'_> {
             .into_iter()
             .find(|gap| gap.coefficient(counter).abs() == 1 && first.has(counter) != second.has(counter))?;
         let gap = gap.clone() * gap.coefficient(counter);
-        let sides = [vec![-gap.clone() - 1], vec![gap.clone(), -gap.clone()], vec![gap - 1]];
+        let sides = gap.sides();
         let part = |side: &Vec<Aff>| {
             group
                 .items

@@ -2,7 +2,7 @@
 
 use super::Scheduler;
 use crate::math::Term;
-use crate::model::{Op, Stmt};
+use crate::model::Stmt;
 use crate::plan::{Frame, Leaf, Node, Step, WARM_UP_SHARES};
 use crate::verdict::Stop;
 
@@ -13,7 +13,7 @@ const SMALLEST_SHARED_TILE: i64 = 17;
 impl Scheduler<'_> {
     /// Returns the plan's `thread_threshold`.
     pub(super) fn share_among_threads(&mut self, root: &mut Node) -> Result<Term, Stop> {
-        let deepest = self.model.stmts.iter().map(|stmt| stmt.place.loops.len()).max().unwrap_or(0);
+        let deepest = self.model.depth();
         let is_threaded = self.options.parallel && self.target.has_heap && self.mark(root, deepest);
         let (points, cycles) = self.work.clone().expect("the plan was judged");
         let enough = if self.options.force_parallel {
@@ -40,7 +40,7 @@ impl Scheduler<'_> {
             return false;
         }
         // `errno` belongs to the calling thread, and so does a scalar that is used after the loop.
-        let sets_errno = |stmt: &Stmt| stmt.has_op(&self.model.exprs, |op: Op| op.errno().is_some());
+        let sets_errno = |stmt: &Stmt| stmt.sets_errno(&self.model.exprs);
         let leaves_scalar = |leaf: &Leaf| {
             let target = &self.model.stmts[leaf.piece.stmt].target;
             let is_declared = leaf

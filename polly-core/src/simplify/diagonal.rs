@@ -27,7 +27,7 @@ pub fn split_at_skipped_iterations(model: &mut Model) {
             start += 1;
             continue;
         };
-        let sides = [vec![-gap.clone() - 1], vec![gap.clone(), -gap.clone()], vec![gap - 1]];
+        let sides = gap.sides();
         let copies: Vec<_> = sides.iter().flat_map(|side| copy_loop(model, start..end, test, side)).collect();
         let count = copies.len();
         model.stmts.splice(start..end, copies);

@@ -50,7 +50,7 @@ pub fn remove_dead_statements(model: &mut Model) {
         let stmt = &model.stmts[*index];
         !model.is_private(stmt.target.array)
             || model.is_result(stmt.target.array)
-            || stmt.has_op(&model.exprs, |op| op.errno().is_some())
+            || stmt.sets_errno(&model.exprs)
     };
     let mut pending: Vec<_> = (0..model.stmts.len()).filter(has_effect).collect();
     let mut live = vec![false; model.stmts.len()];
