@@ -1,4 +1,5 @@
 ! Trap: the columns are allocatable components with bounds of their own, and one may be empty.
+! expect: new
 include '../support/bench.inc'
 
 module kernels
