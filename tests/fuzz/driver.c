@@ -61,15 +61,15 @@ static double random_real(int special_values) {
   return (double)(bits >> 11) * 0x1p-52 - 1;
 }
 
-static void fill(struct block block, enum element element, int special_values) {
+static void fill(struct block block, enum element element, const struct run *run) {
   size_t size = element_size[element];
   for (size_t i = 0; i < block.bytes / size; i++) {
     if (element == F64) {
-      ((double *)block.data)[i] = random_real(special_values);
+      ((double *)block.data)[i] = random_real(run->special_values);
     } else if (element == F32) {
-      ((float *)block.data)[i] = (float)random_real(special_values);
+      ((float *)block.data)[i] = (float)random_real(run->special_values);
     } else {
-      uint64_t bits = next_random();
+      uint64_t bits = run->small_integers ? next_random() % 16 - 8 : next_random();
       memcpy(block.data + i * size, &bits, size);
     }
   }
@@ -114,7 +114,7 @@ static void execute(const struct program *program, const struct run *run) {
     const struct array *array = &run->arrays[a];
     size_t size = element_size[array->element];
     blocks[a] = allocate(array->count * size, array->ends_at_guard);
-    fill(blocks[a], array->element, run->special_values);
+    fill(blocks[a], array->element, run);
     void *data = array->host < 0 ? blocks[a].data : blocks[array->host].data + array->offset * size;
     arguments[a] = array->rows == NO_ROWS ? data : row_table(array, data);
   }

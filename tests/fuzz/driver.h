@@ -21,8 +21,12 @@ struct array {
 
 struct run {
   long parameters[PARAMETERS];
+  /* Where the loops of a shifted program count from. */
+  unsigned long origin;
   /* Mixes zeros of both signs, infinities and NaNs into the data. */
   int special_values;
+  /* Keeps integers between -8 and 7, so that signed sums seldom overflow. */
+  int small_integers;
   int array_count;
   struct array arrays[MAX_ARRAYS];
 };

@@ -87,8 +87,9 @@ impl Generator {
         let index = pick(&mut rng, &[Int, Int, Int, Int, Long, Mixed, Unsigned, Size, Size]);
         let element = pick(&mut rng, &[F64, F64, F64, F64, F32, F32, I32, I32, I32, I64, I16, U8]);
         let (layout, restrict) = (random_layout(&mut rng), rng.u32(..4) == 0);
-        let program =
-            Program { index, restrict, arrays: vec![], scalars: vec![], body: vec![], runs: vec![] };
+        let (signed_data, shifted) = (!element.is_real() && rng.u32(..100) < 35, rng.u32(..100) < 12);
+        let (arrays, scalars, body, runs) = Default::default();
+        let program = Program { index, restrict, signed_data, shifted, arrays, scalars, body, runs };
         Self { rng, program, counters: Vec::new(), element, features, layout, depth: 0 }
     }
 
@@ -441,6 +442,15 @@ impl Generator {
             },
             guard_ends: self.rng.u16(..) | self.rng.u16(..),
             special_values: position == 3,
+            origin: match position {
+                0 => Origin::Zero,
+                1 => Origin::Across(self.pick(&[7, 15, 16])),
+                2 => Origin::Top,
+                _ => {
+                    let bit = self.pick(&[31, 32, 38, 63]);
+                    self.pick(&[Origin::Top, Origin::Bottom, Origin::Across(bit), Origin::Across(bit)])
+                }
+            },
         }
     }
 

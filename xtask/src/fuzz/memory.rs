@@ -36,6 +36,19 @@ pub fn shapes(program: &Program) -> Option<Vec<Shape>> {
     Some(shapes)
 }
 
+/// The parameter `origin` of a valid program: as far out as asked, with no loop header overflowing.
+pub fn origin(program: &Program, run: &Run) -> i128 {
+    let walked = walk(program, run, &mut Vec::new()).expect("the program is valid");
+    let ((least, greatest), (low, high)) = (program.index.limits(), walked.headers);
+    let top = greatest - i128::from(high);
+    match run.origin {
+        Origin::Zero => 0,
+        Origin::Top => top,
+        Origin::Bottom => least - i128::from(low),
+        Origin::Across(bit) => top.min((1 << bit) - i128::from(high / 2)).max(0),
+    }
+}
+
 fn shape(program: &Program, array: &Array, needs: Vec<&[i64]>) -> Option<Shape> {
     let runs = || program.runs.iter().zip(&needs);
     let declare = |dimension: usize| {
@@ -98,10 +111,7 @@ fn range(affine: &Affine, run: &Run, counters: &[Range]) -> Range {
 fn needed_extents(program: &Program) -> Option<Vec<Vec<Vec<i64>>>> {
     let (mut all, mut swaps) = (Vec::new(), Vec::new());
     for run in &program.runs {
-        let needs = program.arrays.iter().map(|array| vec![0; array.rank]).collect();
-        let mut walk = Walk { signed: program.index.is_signed(), run, needs, swaps: &mut swaps };
-        walk.block(&program.body, &[])?;
-        all.push(walk.needs);
+        all.push(walk(program, run, &mut swaps)?.needs);
     }
     // Swapped arrays need one declared shape, so even a run that skips the swap treats them alike.
     // The repetition carries that along chains of swaps.
@@ -114,10 +124,25 @@ fn needed_extents(program: &Program) -> Option<Vec<Vec<Vec<i64>>>> {
     Some(all)
 }
 
+fn walk(program: &Program, run: &Run, swaps: &mut Vec<(usize, usize)>) -> Option<Reach> {
+    let needs = program.arrays.iter().map(|array| vec![0; array.rank]).collect();
+    let reach = Reach { needs, headers: (0, 0) };
+    let mut walk = Walk { signed: program.index.is_signed(), run, reach, swaps };
+    walk.block(&program.body, &[])?;
+    Some(walk.reach)
+}
+
+/// How far one run gets.
+struct Reach {
+    needs: Vec<Vec<i64>>,
+    /// The values that loop headers compute.
+    headers: Range,
+}
+
 struct Walk<'a> {
     signed: bool,
     run: &'a Run,
-    needs: Vec<Vec<i64>>,
+    reach: Reach,
     swaps: &'a mut Vec<(usize, usize)>,
 }
 
@@ -132,10 +157,15 @@ impl Walk<'_> {
     fn statement(&mut self, statement: &Statement, counters: &[Range]) -> Option<()> {
         match statement {
             Statement::Loop(Loop { lower, upper, step, downward, body }) => {
+                // An unsigned test adds the constant to the counter, instead of subtracting it.
+                let moved = if self.signed { 0 } else { (-upper.constant).max(0) };
                 let (lower, upper) = (self.non_negative(lower, counters)?, range(upper, self.run, counters));
                 let step = range(step, self.run, counters).0;
                 let wraps = *downward && !self.signed && (upper.0 < 0 || step != 1);
                 (step > 0 && !wraps).then_some(())?;
+                let (low, high) = &mut self.reach.headers;
+                *low = (*low).min(upper.0 - 1).min(lower.0 - if *downward { step } else { 0 });
+                *high = (*high).max(lower.1.max(upper.1 + step - 1) + moved);
                 self.block(body, &[counters, &[(lower.0, upper.1 - 1)]].concat())
             }
             Statement::If(condition, then, otherwise) => {
@@ -223,7 +253,7 @@ impl Walk<'_> {
                 Subscript::Indirect(index) => self.access(index, 1, counters).map(|()| 7)?,
             };
             let span = if dimension + 1 == access.subscripts.len() { length } else { 1 };
-            let need = &mut self.needs[access.array][dimension];
+            let need = &mut self.reach.needs[access.array][dimension];
             *need = (*need).max(greatest + span);
         }
         Some(())

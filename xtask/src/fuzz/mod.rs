@@ -37,7 +37,7 @@ pub struct Args {
     /// Start no program after this time
     #[arg(long)]
     seconds: Option<u64>,
-    /// Build with -polly-parallel, and run on 1, 2, 3 or 16 threads
+    /// Build every program with -polly-parallel, not one in ten, and run on 1, 2, 3 or 16 threads
     #[arg(long)]
     threads: bool,
     /// More options for the plugin

@@ -2,14 +2,16 @@
 
 use std::fs;
 use std::ops::Range;
+use std::os::unix::process::ExitStatusExt;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 
 use super::program::Program;
 use super::setting::Setting;
 use super::{Args, Kind, Totals, generate, render, shrink};
 use crate::compile::{Build, Optimizer};
+use crate::process::Finished;
 use crate::toolchain::Toolchain;
 use crate::{paths, process, report};
 
@@ -25,7 +27,11 @@ pub struct Harness<'a> {
 }
 
 enum Verdict {
-    Same { transformed: bool },
+    Same {
+        transformed: bool,
+    },
+    /// Its signed data overflows, so it has no right result.
+    Undefined,
     Fault(Fault, String),
 }
 
@@ -52,6 +58,7 @@ impl<'a> Harness<'a> {
             totals.programs += 1;
             match verdict {
                 Verdict::Same { transformed } => totals.transformed += u64::from(transformed),
+                Verdict::Undefined => totals.not_run += 1,
                 Verdict::Fault(fault, message) => {
                     totals.failed += 1;
                     self.keep(seed, program, &setting, fault, &message)?;
@@ -64,17 +71,22 @@ impl<'a> Harness<'a> {
     /// An error means that the fuzzer or the plain build is at fault.
     fn judge(&self, programs: &[Program], setting: &Setting) -> Result<Vec<Verdict>> {
         let work = tempfile::tempdir()?;
-        let [source, plain, subject] = ["nests.c", "plain", "subject"].map(|name| work.path().join(name));
+        let [source, reference, plain, subject] =
+            ["nests.c", "reference", "plain", "subject"].map(|name| work.path().join(name));
         fs::write(&source, render::file(programs))?;
         let compile = |build: Build, output: &Path| {
             let mut command = build.link([&self.driver]).command(&source, output)?;
             crate::compile::checked(command.arg("-I").arg(support()))
         };
-        let build = match self.args.kind {
-            Kind::Generator => setting.plain(self.toolchain).flags(&format!("{} {SANITIZED}", setting.flags)),
-            _ => setting.optimized(self.toolchain),
+        let unoptimized = |checks: &str| {
+            setting.plain(self.toolchain).flags(&format!("{} {UNOPTIMIZED} {checks}", setting.flags))
         };
-        compile(setting.plain(self.toolchain), &plain)?;
+        let (checks, build) = match self.args.kind {
+            Kind::Generator => (ALL_CHECKS, setting.plain(self.toolchain)),
+            _ => (OVERFLOW_CHECKS, setting.optimized(self.toolchain)),
+        };
+        let needs_checks = checks == ALL_CHECKS || programs.iter().any(|program| program.signed_data);
+        compile(unoptimized(if needs_checks { checks } else { "" }), &reference)?;
         if let Err(error) = compile(build, &subject) {
             if programs.len() == 1 {
                 return Ok(vec![Verdict::Fault(Fault::Compiler, format!("{error:#}"))]);
@@ -86,20 +98,29 @@ impl<'a> Harness<'a> {
             return if explained { Ok(alone) } else { Err(error.context("the programs fail only together")) };
         }
 
+        let run = |binary: &Path, index: usize| {
+            process::attempt(setting.command(binary).arg(index.to_string()), RUN_LIMIT_SECONDS)
+        };
         let compare = |index: usize| {
-            let expected = process::capture(setting.command(&plain).arg(index.to_string()))?;
-            let actual =
-                process::attempt(setting.command(&subject).arg(index.to_string()), RUN_LIMIT_SECONDS)?;
-            Ok(if !actual.status.success() {
-                Verdict::Fault(
-                    Fault::Crash,
-                    format!("ended with {}\n{}", actual.status, process::head(&actual.stderr)),
-                )
-            } else if let Some(difference) = report::difference(&expected.stdout, &actual.stdout) {
-                Verdict::Fault(Fault::Output, difference)
-            } else {
-                Verdict::Same { transformed: report::nests(&actual.stderr).new > 0 }
-            })
+            let expected = run(&reference, index)?;
+            if programs[index].signed_data && expected.status.signal().is_some_and(|s| TRAPS.contains(&s)) {
+                return Ok(Verdict::Undefined);
+            }
+            ensure!(expected.status.success(), "program {index} ended with {} at -O0", expected.status);
+            let actual = run(&subject, index)?;
+            let verdict = Verdict::of(&expected, &actual);
+            if matches!(verdict, Verdict::Same { .. }) || self.args.kind == Kind::Generator {
+                return Ok(verdict);
+            }
+            // The reference is quick to build, but the promise is about the same flags without the plugin.
+            compile(setting.plain(self.toolchain), &plain)?;
+            let expected = run(&plain, index)?;
+            ensure!(
+                expected.status.success(),
+                "program {index} ended with {} without the plugin",
+                expected.status
+            );
+            Ok(Verdict::of(&expected, &actual))
         };
         (0..programs.len()).map(compare).collect()
     }
@@ -142,8 +163,27 @@ impl<'a> Harness<'a> {
     }
 }
 
+impl Verdict {
+    fn of(expected: &Finished, actual: &Finished) -> Self {
+        if !actual.status.success() {
+            Self::Fault(
+                Fault::Crash,
+                format!("ended with {}\n{}", actual.status, process::head(&actual.stderr)),
+            )
+        } else if let Some(difference) = report::difference(&expected.stdout, &actual.stdout) {
+            Self::Fault(Fault::Output, difference)
+        } else {
+            Self::Same { transformed: report::nests(&actual.stderr).new > 0 }
+        }
+    }
+}
+
 /// Traps need no run-time library.
-const SANITIZED: &str = "-O0 -fno-wrapv -fsanitize=undefined,float-cast-overflow -fsanitize-trap=all";
+const UNOPTIMIZED: &str = "-O0 -g0 -fno-wrapv -fsanitize-trap=all";
+const OVERFLOW_CHECKS: &str = "-fsanitize=signed-integer-overflow";
+const ALL_CHECKS: &str = "-fsanitize=undefined,float-cast-overflow";
+/// SIGILL and SIGTRAP.
+const TRAPS: [i32; 2] = [4, 5];
 
 fn support() -> PathBuf {
     paths::root().join("tests/fuzz")

@@ -1,8 +1,9 @@
 //! A random program: one kernel, and the sizes at which it runs.
 //!
 //! Nothing here says how large an array is. `memory` derives that from the accesses, so any edit of
-//! a program either stays in bounds or is rejected there. Integer data is computed in unsigned types
-//! and never converted from floating point, so no value can cause undefined behavior.
+//! a program either stays in bounds or is rejected there. Integer data is never converted from floating
+//! point. Unless `signed_data` is set it is computed in unsigned types, so no value can cause undefined
+//! behavior.
 
 /// The kernel's integer parameters: three sizes, then those below.
 pub const PARAMETERS: [&str; 6] = ["n", "m", "p", "steps", "stride", "limit"];
@@ -17,6 +18,10 @@ pub const MAX_ARRAYS: usize = 12;
 pub struct Program {
     pub index: IndexType,
     pub restrict: bool,
+    /// Integer data is small, and computed in signed types. Only a run shows whether it overflows.
+    pub signed_data: bool,
+    /// Each loop counts from the parameter `origin`, and its body subtracts that again.
+    pub shifted: bool,
     pub arrays: Vec<Array>,
     pub scalars: Vec<Scalar>,
     pub body: Vec<Statement>,
@@ -37,6 +42,16 @@ pub enum IndexType {
 impl IndexType {
     pub fn is_signed(self) -> bool {
         !matches!(self, Self::Unsigned | Self::Size)
+    }
+
+    /// The least and the greatest value of a parameter.
+    pub fn limits(self) -> (i128, i128) {
+        match self {
+            Self::Int | Self::Mixed => (i32::MIN.into(), i32::MAX.into()),
+            Self::Long => (i64::MIN.into(), i64::MAX.into()),
+            Self::Unsigned => (0, u32::MAX.into()),
+            Self::Size => (0, u64::MAX.into()),
+        }
     }
 }
 
@@ -100,6 +115,19 @@ pub struct Run {
     /// Bit `a` puts the end of array `a` at a guard page, instead of its start.
     pub guard_ends: u16,
     pub special_values: bool,
+    pub origin: Origin,
+}
+
+/// Where the counters of a shifted program lie.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Origin {
+    Zero,
+    /// They reach the greatest value of their type.
+    Top,
+    /// They reach the least.
+    Bottom,
+    /// They cross this power of two, or reach the top if that comes first.
+    Across(u32),
 }
 
 /// `guest` starts `offset` elements into `host`, which comes before it in the list of arrays.

@@ -42,7 +42,7 @@ impl Writer<'_> {
             }
         }
         for (id, scalar) in self.program.scalars.iter().enumerate() {
-            locals += &format!("  {} s{id} = {};\n", arithmetic_type(scalar.element), id + 1);
+            locals += &format!("  {} s{id} = {};\n", self.arithmetic_type(scalar.element), id + 1);
             if scalar.live_out {
                 epilogue += &format!(
                     "  keep_{}(s{id});\n",
@@ -73,6 +73,7 @@ impl Writer<'_> {
         let restrict = if self.program.restrict { "restrict " } else { "" };
         let scalar = |(position, name)| (format!("{index} {name}"), format!("r->parameters[{position}]"));
         let mut parameters: Vec<_> = PARAMETERS.iter().enumerate().map(scalar).collect();
+        parameters.extend(self.program.shifted.then(|| (format!("{index} origin"), "r->origin".into())));
         for (id, array) in self.program.arrays.iter().enumerate() {
             let (name, element, tag) = (array_name(id), storage_type(array.element), self.tag(id));
             let extent = |dimension: usize| format!("r->arrays[{id}].extents[{dimension}]");
@@ -117,7 +118,11 @@ impl Writer<'_> {
             };
             let arrays = join(self.program.arrays.iter().enumerate().map(describe));
             let (special, count) = (u8::from(run.special_values), self.program.arrays.len());
-            text += &format!("  {{{{{}}}, {special}, {count}, {{{arrays}}}}},\n", join(run.parameters));
+            let (parameters, small) = (join(run.parameters), u8::from(self.program.signed_data));
+            let origin = memory::origin(self.program, run) as u64;
+            text += &format!(
+                "  {{{{{parameters}}}, {origin:#x}u, {special}, {small}, {count}, {{{arrays}}}}},\n"
+            );
         }
         text + "};\n"
     }
@@ -135,7 +140,12 @@ impl Writer<'_> {
             |block, depth| format!("{{\n{}{}}}", self.block(block, depth, level + 1), "  ".repeat(level));
         match statement {
             Statement::Loop(header) => {
-                format!("for ({}) {}", self.header(header, depth), braced(&header.body, depth + 1))
+                let mut body = braced(&header.body, depth + 1);
+                if self.program.shifted {
+                    let (kind, counter) = (self.counter_type(), COUNTERS[depth]);
+                    body.insert_str(1, &format!(" {kind} {counter} = {counter}0 - origin;"));
+                }
+                format!("for ({}) {body}", self.header(header, depth))
             }
             Statement::If(condition, then, otherwise) => {
                 let tail = if otherwise.is_empty() {
@@ -179,20 +189,27 @@ impl Writer<'_> {
     }
 
     fn header(&self, header: &Loop, depth: usize) -> String {
-        let kind = if self.program.index == IndexType::Mixed { "long" } else { self.parameter_type() };
-        let (counter, lower, step) = (COUNTERS[depth], affine(&header.lower), affine(&header.step));
-        let signed = self.program.index.is_signed();
+        let (kind, step, shifted) = (self.counter_type(), affine(&header.step), self.program.shifted);
+        let counter = format!("{}{}", COUNTERS[depth], if shifted { "0" } else { "" });
+        let bound = |value: &Affine| match shifted {
+            true => format!("origin + {}", grouped(&affine(value))),
+            false => affine(value),
+        };
+        let (lower, signed) = (bound(&header.lower), self.program.index.is_signed());
         if !header.downward {
-            let test = match signed {
-                true => format!("{counter} < {}", affine(&header.upper)),
-                false => comparison(&Affine::counter(depth).plus(-1, &header.upper), "<"),
+            let test = match header.upper.constant {
+                // The subtraction could wrap.
+                less @ ..0 if !signed => {
+                    format!("{counter} + {} < {}", -less, bound(&header.upper.clone().offset(-less)))
+                }
+                _ => format!("{counter} < {}", bound(&header.upper)),
             };
             format!("{kind} {counter} = {lower}; {test}; {counter} += {step}")
         } else if signed {
-            let first = affine(&header.upper.clone().offset(-1));
+            let first = bound(&header.upper.clone().offset(-1));
             format!("{kind} {counter} = {first}; {counter} >= {lower}; {counter} -= {step}")
         } else {
-            format!("{kind} {counter} = {}; {counter}-- > {lower};", affine(&header.upper))
+            format!("{kind} {counter} = {}; {counter}-- > {lower};", bound(&header.upper))
         }
     }
 
@@ -208,7 +225,7 @@ impl Writer<'_> {
     }
 
     fn expression(&self, expression: &Expression, element: Element) -> String {
-        let (kind, real) = (arithmetic_type(element), element.is_real());
+        let (kind, real) = (self.arithmetic_type(element), element.is_real());
         let suffix = if element == Element::F32 { "f" } else { "" };
         let operand = |operand| self.expression(operand, element);
         match expression {
@@ -245,7 +262,7 @@ impl Writer<'_> {
                     Operator::Subtract => format!("({left} - {right})"),
                     Operator::Multiply => format!("({left} * {right})"),
                     Operator::Divide if real => format!("({left} / {right})"),
-                    Operator::Divide => format!("({left} / ({right} % 4 + 1))"),
+                    Operator::Divide => format!("({left} / (({right} & 3) + 1))"),
                     Operator::Minimum => format!("({} ? {left} : {right})", less(element, &left, &right)),
                     Operator::Maximum => format!("({} ? {right} : {left})", less(element, &left, &right)),
                 }
@@ -323,6 +340,19 @@ impl Writer<'_> {
         format!("struct {}{}", array_name(array), self.number)
     }
 
+    fn arithmetic_type(&self, element: Element) -> &'static str {
+        match element {
+            Element::F64 | Element::F32 => storage_type(element),
+            _ if self.program.signed_data => signed_type(element),
+            Element::I64 => "uint64_t",
+            _ => "uint32_t",
+        }
+    }
+
+    fn counter_type(&self) -> &'static str {
+        if self.program.index == IndexType::Mixed { "long" } else { self.parameter_type() }
+    }
+
     fn parameter_type(&self) -> &'static str {
         match self.program.index {
             IndexType::Int | IndexType::Mixed => "int",
@@ -387,14 +417,6 @@ fn storage_type(element: Element) -> &'static str {
         Element::I16 => "int16_t",
         Element::I8 => "int8_t",
         Element::U8 => "uint8_t",
-    }
-}
-
-fn arithmetic_type(element: Element) -> &'static str {
-    match element {
-        Element::F64 | Element::F32 => storage_type(element),
-        Element::I64 => "uint64_t",
-        _ => "uint32_t",
     }
 }
 

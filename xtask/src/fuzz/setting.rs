@@ -6,6 +6,28 @@ use crate::compile::{Build, OPTIONS_VARIABLE, Optimizer};
 use crate::report::{MONITORING, UNPROFITABLE};
 use crate::toolchain::Toolchain;
 
+/// Each line is used now and then, in one of its variants.
+const RARE_OPTIONS: [&[&str]; 11] = [
+    &["-polly-vectorizer=none", "-polly-register-tiling=false", "-polly-tiling=false"],
+    &["-polly-tile-sizes=5,3,7", "-polly-tile-sizes=1,32", "-polly-default-tile-size=8"],
+    &["-polly-2nd-level-tiling", "-polly-2nd-level-tiling -polly-2nd-level-default-tile-size=3"],
+    &[
+        "-polly-register-tile-sizes=3,1",
+        "-polly-register-tile-sizes=1,3",
+        "-polly-register-default-tile-size=2",
+    ],
+    &[
+        "-polly-target-1st-cache-level-size=512 -polly-target-2nd-cache-level-size=4096",
+        "-polly-target-2nd-cache-level-size=1024 -polly-target-3rd-cache-level-size=2048",
+    ],
+    &["-polly-loopfusion-greedy"],
+    &["-polly-enable-mse"],
+    &["-polly-run-dce"],
+    &["-polly-enable-polyhedralinfo"],
+    &["-polly-optimizer=isl", "-polly-optimizer=none"],
+    &["-polly-scheduling=static", "-polly-scheduling-chunksize=3", "-polly-run-inliner"],
+];
+
 pub struct Setting {
     pub flags: String,
     pub options: String,
@@ -25,7 +47,11 @@ impl Setting {
         flags.extend(chance(10).then_some("-fwrapv"));
         options.extend(chance(88).then_some(UNPROFITABLE));
         options.extend(chance(15).then_some("-polly-position=early"));
-        let threads = rng.choice([1, 2, 3, 16]).filter(|_| args.threads);
+        let is_threaded = chance(10) || args.threads;
+        for variants in RARE_OPTIONS {
+            options.extend(rng.choice(variants).filter(|_| rng.u32(..100) < 8));
+        }
+        let threads = rng.choice([1, 2, 3, 16]).filter(|_| is_threaded);
         options.extend(threads.map(|_| "-polly-parallel -polly-parallel-force"));
         options.extend(args.options.as_deref());
         Self { flags: flags.join(" "), options: options.join(" "), threads }

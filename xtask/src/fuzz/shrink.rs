@@ -36,6 +36,7 @@ fn simpler(program: &Program) -> Vec<Program> {
     }
     edit(&|p| p.index = IndexType::Int);
     edit(&|p| p.restrict = false);
+    edit(&|p| p.shifted = false);
     edit(&|p| p.scalars.iter_mut().for_each(|scalar| scalar.live_out = false));
     edit(&|p| p.arrays.iter_mut().for_each(|array| array.layout = Layout::Flat));
     if let [run] = &program.runs[..] {
