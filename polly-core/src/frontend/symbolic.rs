@@ -389,7 +389,10 @@ impl Lifter<'_> {
             .poly
             .terms()
             .all(|term| term.1 % divisor == 0 || term.0.iter().any(|var| var.is_param()));
-        if dividend.poly.is_invariant() && !value.is_exact() {
+        // Two shifts by the same amount narrow a value, and the first is then meant to wrap.
+        let narrows =
+            operand.is(LLVMShl) && !operand.has_nsw() && operand.operand(1).as_int() == Some(amount);
+        if dividend.poly.is_invariant() && (narrows || !value.is_exact()) {
             return None;
         }
         if value.is_exact() || by_strides {

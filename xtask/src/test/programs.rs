@@ -22,14 +22,10 @@ const FOLDERS: &[(&str, &[(Configuration, usize)])] = &[
     ("tests/corpus/traps", &[(DEFAULT, 0), (UNPROFITABLE, 26), (EARLY, 24), (THREADS, 26)]),
     ("tests/corpus/field", &[(DEFAULT, 0), (UNPROFITABLE, 22)]),
     ("tests/corpus/reports", &[(DEFAULT, 0), (UNPROFITABLE, 7)]),
-    ("tests/programs", &[(DEFAULT, 0), (UNPROFITABLE, 14)]),
+    ("tests/programs", &[(DEFAULT, 0), (UNPROFITABLE, 17)]),
     ("benchmarks/ordinary", &[(UNPROFITABLE, 12)]),
     ("benchmarks/spellings", &[(UNPROFITABLE, 4)]),
 ];
-
-/// A folder in which one program runs only its original loops on one LLVM version. LLVM 19 writes the
-/// `(short)` of assume_narrowed.c as two shifts; we assume that the first does not wrap, and it does.
-const KNOWN_MISS: (u32, &str) = (19, "tests/corpus/reports");
 
 #[derive(PartialEq)]
 struct Configuration {
@@ -77,7 +73,7 @@ pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
         });
         for (index, (configuration, minimum)) in configurations.iter().enumerate() {
             // Programs that were left out get the benefit of the doubt.
-            let excused = all.len() - sources.len() + usize::from((toolchain.version, folder) == KNOWN_MISS);
+            let excused = all.len() - sources.len();
             let minimum = minimum.saturating_sub(excused);
             if minimum > 0 {
                 let count = transformed.iter().filter(|ran| ran[index]).count();
