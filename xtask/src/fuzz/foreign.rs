@@ -26,13 +26,24 @@ pub fn csmith(toolchain: &Toolchain, args: &Args, seed: u64) -> Result<Totals> {
 
     setting.plain(toolchain).run(&source, &binary)?;
     let expected = process::attempt(&mut setting.command(&binary), 2)?;
+    let only_compiled = Totals { programs: 1, not_run: 1, ..Totals::default() };
     let compare = || {
         setting.optimized(toolchain).run(&source, &binary)?;
         // Some of csmith's programs never end. They still test the compiler.
         if !expected.status.success() {
-            return Ok(Totals { programs: 1, not_run: 1, ..Totals::default() });
+            return Ok(only_compiled);
         }
         let actual = process::attempt(&mut setting.command(&binary), 60)?;
+        // C lets a compiler delete an endless loop, so such a program may end in one build only.
+        if !actual.status.success() || actual.stdout != expected.stdout {
+            setting
+                .plain(toolchain)
+                .flags(&format!("{} -fno-finite-loops", setting.flags))
+                .run(&source, &binary)?;
+            if !process::attempt(&mut setting.command(&binary), 20)?.status.success() {
+                return Ok(only_compiled);
+            }
+        }
         ensure!(actual.status.success(), "ended with {}", actual.status);
         if let Some(difference) = report::difference(&expected.stdout, &actual.stdout) {
             bail!(difference);

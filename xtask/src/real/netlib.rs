@@ -50,6 +50,8 @@ pub fn lapack(trial: &mut Trial) -> Result<()> {
     packages::require([Package::with_file("liblapack-test", tests.join("xlintstd"))])?;
     let source = crates::netlib()?.join("SRC");
     let mut routines = paths::files(&source, &["f", "F", "f90"])?;
+    // Debian's BLAS is older than these routines, and lacks some that they call.
+    routines.extend(paths::files(&crates::netlib()?.join("BLAS/SRC"), &["f", "f90"])?);
     routines.retain(|file| paths::name(file).starts_with('d'));
     let modules = ["la_constants.f90", "la_xisnan.F90"].map(|name| source.join(name));
     let library = shared_library(trial, &modules, &routines)?;
