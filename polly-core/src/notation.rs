@@ -151,6 +151,15 @@ pub fn subscripts(model: &Model, access: &Access) -> Vec<Option<Aff>> {
     found
 }
 
+/// The bytes that a step of each of those subscripts moves, a table's row aside.
+pub fn strides(model: &Model, access: &Access) -> Vec<Poly> {
+    if !access.subscripts.is_empty() {
+        return model.array(access.array).strides.clone();
+    }
+    let products = symbolic_strides(model, access).into_iter().chain([Vec::new()]);
+    products.map(|product| Poly::term(product, access.ty.bytes())).collect()
+}
+
 /// The products of parameters that counters are multiplied by in an array's addresses, longest first.
 fn symbolic_strides(model: &Model, access: &Access) -> Vec<Vec<Var>> {
     let all = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs));

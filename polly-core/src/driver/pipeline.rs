@@ -152,10 +152,14 @@ impl Region<'_> {
             jscop::export(&self.model, &self.parameters, &job.identity, options)?;
         }
         if let Some(script) = script {
-            let order = jscop::import(&self.isl, &script, &mut self.model, &self.parameters)?;
-            let note = format!("took the schedule from {}", script.path.display());
-            return self
-                .realize(order, note, |what| script.blame(format!("the schedule is illegal: {what}")));
+            let imported = jscop::import(&self.isl, &script, &mut self.model, &self.parameters)?;
+            let mut note = format!("took the schedule from {}", script.path.display());
+            if imported.changed_accesses > 0 {
+                note += &format!(", and trusted it to change {} of the accesses", imported.changed_accesses);
+            }
+            return self.realize(imported.order, note, |what| {
+                script.blame(format!("the schedule is illegal: {what}"))
+            });
         }
         if options.isl_scheduler && options.reschedule {
             return self.ask_isl(options.process_unprofitable);

@@ -70,7 +70,7 @@ pub fn accesses(model: &Model, parameters: &Parameters, index: usize) -> Vec<(&'
 }
 
 /// The first access of each array in use.
-fn arrays(model: &Model) -> Vec<&Access> {
+pub fn arrays(model: &Model) -> Vec<&Access> {
     let all: Vec<_> = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs)).collect();
     let ids = unique(all.iter().map(|access| access.array));
     ids.into_iter().filter_map(|id| all.iter().copied().find(|access| access.array == id)).collect()
@@ -89,7 +89,7 @@ fn sizes(model: &Model, access: &Access) -> Vec<String> {
     sizes
 }
 
-fn type_name(ty: Ty) -> String {
+pub fn type_name(ty: Ty) -> String {
     match ty {
         Ty::Int(bits) => format!("i{bits}"),
         Ty::Float => "float".to_owned(),

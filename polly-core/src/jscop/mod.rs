@@ -1,6 +1,9 @@
-//! JScop: the JSON files through which outside tools see a nest and give it a new order.
+//! JScop: the JSON files through which outside tools see a nest and give it a new order and storage.
 
+mod accesses;
+mod arrays;
 mod export;
+mod field;
 mod import;
 #[cfg(test)]
 mod tests;

@@ -41,7 +41,7 @@ fn load(bytes: impl Into<Vec<u8>>) -> Result<String, Stop> {
         has_heap: true,
         caches: [1 << 15; 3],
     };
-    let order = import(&ctx, &script, &mut model, &parameters)?;
+    let order = import(&ctx, &script, &mut model, &parameters)?.order;
     let verified = order::realize(&ctx, &mut model, order, String::new(), &target, &Options::default());
     Ok(lower::lower(model, &verified.map_err(|fault| script.blame(fault))?)?.to_string())
 }

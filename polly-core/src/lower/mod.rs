@@ -12,7 +12,7 @@ mod versions;
 
 use crate::check::Verified;
 use crate::math::{Aff, Bound, System, Term, Var};
-use crate::model::{Access, ArrayId, Expr, ExprId, Model, Stmt};
+use crate::model::{Access, ArrayId, Expr, ExprId, Model, Stmt, Storage};
 use crate::plan::{Frame, Loop, Node, Piece, Step};
 use crate::verdict::Stop;
 
@@ -65,10 +65,11 @@ pub struct Program {
 pub fn lower(model: Model, verified: &Verified) -> Result<Program, Stop> {
     let plan = verified.plan();
     let known = model.system(&[]);
+    let buffers = imported_buffers(&model);
     let mut lowerer = Lowerer {
         model,
         levels: plan.levels.clone(),
-        buffers: Vec::new(),
+        buffers,
         around: Vec::new(),
         known,
         redirections: Vec::new(),
@@ -87,6 +88,16 @@ pub fn lower(model: Model, verified: &Verified) -> Result<Program, Stop> {
         thresholds: plan.thresholds.clone(),
         thread_threshold: is_threaded.then(|| plan.thread_threshold.clone()),
     })
+}
+
+/// The arrays that a JScop file has added, as far as they are used.
+fn imported_buffers(model: &Model) -> Vec<Buffer> {
+    let used = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs)).map(|access| access.array);
+    let buffer = |array: ArrayId| {
+        let own = Some(model.array(array)).filter(|own| matches!(own.storage, Storage::Scratch { .. }))?;
+        Some(Buffer { array, bytes: own.footprint.clone()?, is_per_thread: false })
+    };
+    crate::math::unique(used).into_iter().filter_map(buffer).collect()
 }
 
 /// What a frame does to the statements inside it.

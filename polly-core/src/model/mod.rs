@@ -61,7 +61,7 @@ pub enum Storage {
     Private,
     /// Stands for `errno` where the order of the calls that write it matters.
     Errno,
-    /// Scratch memory of the plan.
+    /// Scratch memory of the plan, or an array that a JScop file adds.
     Scratch {
         padded: bool,
     },

@@ -287,7 +287,9 @@ pub static OPTIONS: &[Spec] = &[
         |o, text| set(&mut o.chunk_size, bounded(text, LARGEST_TILE)),
     ),
     switch("polly-export", "Write a JScop file for each nest.", |o, on| o.export = on),
-    switch("polly-import", "Take schedules from JScop files, where they exist.", |o, on| o.import = on),
+    switch("polly-import", "Take schedules and accesses from JScop files, where they exist.", |o, on| {
+        o.import = on
+    }),
     value("polly-import-jscop-dir", "DIR", "The folder of JScop files, for both directions.", |o, text| {
         set(&mut o.jscop_directory, Ok(text.into()))
     }),

@@ -41,6 +41,34 @@ pub fn from_map(
     stmt: usize,
     map: &Map,
 ) -> isl::Result<Vec<Timed>> {
+    let mut order = Vec::new();
+    for case in cases(model, parameters, stmt, map)? {
+        let open = case.unknowns();
+        let counters: Vec<_> =
+            open.iter().map(|_| model.add_loop(format!("q{}", model.loops.len()))).collect();
+        let rename = |var: Var| open.binary_search(&var).ok().map(|index| counters[index].into());
+        let [splits, time] =
+            [case.constraints, case.values].map(|forms| forms.iter().map(|form| form.map(&rename)).collect());
+        order.push(Timed { piece: Piece { splits, ..Piece::whole(stmt) }, time });
+    }
+    Ok(order)
+}
+
+/// A convex part of a map: what it makes of the instances that satisfy the constraints.
+pub struct Case {
+    pub constraints: Vec<Aff>,
+    pub values: Vec<Aff>,
+}
+
+impl Case {
+    /// The quotients and outputs that are not affine in the counters.
+    pub fn unknowns(&self) -> Vec<Var> {
+        unknowns(self.constraints.iter().chain(&self.values))
+    }
+}
+
+/// The parts of a map from a statement's instances that meet its domain.
+pub fn cases(model: &Model, parameters: &Parameters, stmt: usize, map: &Map) -> isl::Result<Vec<Case>> {
     let fail = |reason: String| Err(Error::Failed(reason));
     let (place, (inputs, outputs), pairs) =
         (model.stmts[stmt].place.clone(), map.dimensions()?, map.pairs()?);
@@ -55,7 +83,7 @@ pub fn from_map(
         return fail(format!("it has more than {MOST_DIMENSIONS} dimensions or {MOST_PARTS} cases"));
     }
     let (given, domain) = ([params, place.loops.clone()].concat(), model.system(&place.domain));
-    let mut order = Vec::new();
+    let mut cases = Vec::new();
     for part in parts {
         let unknown = |index: usize| Var::Unknown(index as u32);
         let var_of =
@@ -64,19 +92,13 @@ pub fn from_map(
         if domain.clone().and_all(&inequalities(&system)).is_empty() {
             continue;
         }
-        let time = (0..outputs).map(|index| unknown(index).into()).collect();
-        let Some((splits, time)) = solve(system, time) else {
+        let values = (0..outputs).map(|index| unknown(index).into()).collect();
+        let Some((constraints, values)) = solve(system, values) else {
             return fail(format!("it has a coefficient beyond {LARGEST_COEFFICIENT}"));
         };
-        let splits = domain.essential(&splits);
-        let open = unknowns(splits.iter().chain(&time));
-        let counters: Vec<_> =
-            open.iter().map(|_| model.add_loop(format!("q{}", model.loops.len()))).collect();
-        let rename = |var: Var| open.binary_search(&var).ok().map(|index| counters[index].into());
-        let [splits, time] = [splits, time].map(|forms| forms.iter().map(|form| form.map(&rename)).collect());
-        order.push(Timed { piece: Piece { splits, ..Piece::whole(stmt) }, time });
+        cases.push(Case { constraints: domain.essential(&constraints), values });
     }
-    Ok(order)
+    Ok(cases)
 }
 
 fn unknowns<'a>(forms: impl IntoIterator<Item = &'a Aff>) -> Vec<Var> {

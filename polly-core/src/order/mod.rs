@@ -9,7 +9,7 @@ mod maps;
 mod tree;
 
 use isl::Ctx;
-pub use maps::{from_isl_scheduler, from_map};
+pub use maps::{Case, cases, from_isl_scheduler, from_map};
 
 use crate::check::{self, Fault, Verified};
 use crate::math::Aff;
