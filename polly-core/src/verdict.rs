@@ -6,9 +6,11 @@ use crate::model::InputId;
 #[derive(Clone, PartialEq, Eq, Debug, thiserror::Error)]
 pub enum Refusal {
     #[error(
-        "the call to {0} may have effects; let it be inlined, declare it __attribute__((const)), or move it out of the loop"
+        "the call to {0} may have effects; move it out of the loop, let it be inlined or, in C and C++, declare it __attribute__((const))"
     )]
     OpaqueCall(String),
+    #[error("it allocates or frees memory; keep arrays and temporaries alive across the nest")]
+    Allocation,
     #[error("a volatile or atomic access must keep its order; do it outside the loop")]
     OrderedAccess,
     #[error("{0} is not supported inside a nest; move it out of the loop")]

@@ -140,14 +140,6 @@ void polly_rs_target_info(Host *H, TargetInfo *Info) {
   Info->HasHeap = Library.has(LibFunc_malloc) && Library.has(LibFunc_free);
 }
 
-void polly_rs_visit_variable_names(Function *F, void *State, void (*Visit)(void *, Value *, Text)) {
-  for (Instruction &I : instructions(F))
-    forEachDebugValue(I, [&](Value *V, DILocalVariable *Variable) {
-      if (V)
-        Visit(State, V, Text::of(Variable->getName()));
-    });
-}
-
 /// The integer of a loop property, 1 if it has none, or -1 if the loop lacks the property.
 int64_t polly_rs_loop_property(Instruction *Latch, Text Name) {
   MDNode *Id = Latch->getMetadata(LLVMContext::MD_loop);

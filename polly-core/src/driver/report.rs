@@ -7,9 +7,9 @@ use llvm_bridge::{Host, Location, RemarkKind};
 use super::selection::{Change, Choice};
 use crate::math::unique;
 use crate::model::Purpose;
-use crate::verdict::Stop;
+use crate::verdict::{Refusal, Stop};
 
-fn is_library(at: &Location) -> bool {
+pub fn is_library(at: &Location) -> bool {
     let (name, directory) = at.file();
     let path = if name.starts_with('/') { name } else { format!("{directory}/{name}") };
     let is_system = ["/usr/include/", "/usr/lib/", "/usr/bin/"].iter().any(|folder| path.starts_with(folder));
@@ -52,6 +52,7 @@ impl Reporter {
         let (kind, name, text) = match &choice.outcome {
             Ok(change) => (RemarkKind::Passed, "Optimized", summary(change)),
             Err(stop @ Stop::NoGain(_)) => (RemarkKind::Missed, "LeftAlone", stop.to_string()),
+            Err(Stop::Refused(Refusal::Allocation, _)) if choice.is_from_library => return,
             Err(stop @ Stop::Refused(..)) => {
                 (RemarkKind::Missed, "Refused", at_culprit(stop, choice.culprit))
             }

@@ -5,7 +5,7 @@ use llvm_bridge::{Block, Host, Location, TypeKind};
 
 use super::panics;
 use super::pipeline::{Findings, Job, plan_region};
-use super::report::{describe, users_frame};
+use super::report::{describe, is_library, users_frame};
 use crate::budget;
 use crate::codegen::Site;
 use crate::frontend::cfg::{BlockId, Cfg};
@@ -34,6 +34,8 @@ pub struct Choice {
     pub locations: Vec<Option<Location>>,
     /// Where the instruction at fault is.
     pub culprit: Option<Location>,
+    /// Both the loop and its obstacle were inlined from a library, as in a destructor.
+    pub is_from_library: bool,
     pub other_obstacles: Vec<(Refusal, Option<Location>)>,
     /// Original loops for LLVM's vectorizer to take.
     pub parallel_latches: Vec<Block>,
@@ -170,6 +172,10 @@ impl<'a> Selector<'a> {
     }
 
     fn location(&self, header: BlockId) -> Option<Location> {
+        self.own_location(header).map(users_frame)
+    }
+
+    fn own_location(&self, header: BlockId) -> Option<Location> {
         let own = self.cfg.latches(header).find_map(Block::loop_location);
         own.or_else(|| {
             self.cfg
@@ -178,13 +184,16 @@ impl<'a> Selector<'a> {
                 .chain(self.cfg.instructions(&[header]))
                 .find_map(|instruction| instruction.location().filter(|at| at.line() > 0))
         })
-        .map(users_frame)
     }
 
     fn choose(&mut self, region: &Region) -> Choice {
         let locations: Vec<_> = region.nests.iter().map(|&header| self.location(header)).collect();
-        let mut obstacles = region
-            .obstacles(self.source.host, self.cfg, self.options.keep_going)
+        let obstacles = region.obstacles(self.source.host, self.cfg, self.options.keep_going);
+        let first_obstacle = obstacles.first().and_then(|obstacle| obstacle.1?.location());
+        let is_from_library = [self.own_location(region.nests[0]), first_obstacle]
+            .iter()
+            .all(|at| at.as_ref().is_some_and(is_library));
+        let mut obstacles = obstacles
             .into_iter()
             .map(|(refusal, at)| (refusal, at.and_then(|at| at.location()).map(users_frame)));
         let mut findings = Findings::default();
@@ -207,6 +216,7 @@ impl<'a> Selector<'a> {
             outcome,
             locations,
             culprit,
+            is_from_library,
             other_obstacles: obstacles.collect(),
         }
     }

@@ -7,6 +7,7 @@
 
 mod access;
 mod assume;
+mod callees;
 pub mod cfg;
 mod condition;
 mod data;

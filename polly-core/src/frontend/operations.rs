@@ -2,6 +2,7 @@
 
 use llvm_bridge::{FloatPredicate, Host, IntPredicate, Opcode, Type, TypeKind, Value};
 
+use super::callees::refusal_of;
 use crate::model::{Errno, Op, Ty};
 use crate::verdict::Refusal;
 
@@ -130,10 +131,7 @@ pub enum Callee {
 }
 
 pub fn classify_call(host: &Host, call: Value) -> Result<Callee, Refusal> {
-    let name = call
-        .callee()
-        .map(Value::name)
-        .ok_or_else(|| Refusal::OpaqueCall("a function pointer or inline assembly".to_owned()))?;
+    let name = call.callee().map(Value::name).ok_or_else(|| refusal_of(call))?;
     let info = host.call_info(call);
     let listed =
         |list: &str| list.split(' ').any(|known| name == known || name.strip_suffix('f') == Some(known));
@@ -160,7 +158,7 @@ pub fn classify_call(host: &Host, call: Value) -> Result<Callee, Refusal> {
         "" if can_repeat && info.is_library_function && listed(EITHER_ERROR) => {
             Callee::Function(Some(Errno::Either))
         }
-        _ => return Err(Refusal::OpaqueCall(call.callee().map_or(name, Value::demangled_name))),
+        _ => return Err(refusal_of(call)),
     })
 }
 
@@ -181,11 +179,7 @@ pub fn screen(host: &Host, instruction: Value) -> Result<(), Refusal> {
             _ if instruction.ty().kind() == TypeKind::Void => return Ok(()),
             _ => {}
         },
-        LLVMInvoke => {
-            return Err(Refusal::OpaqueCall(
-                instruction.callee().map_or("a function pointer".to_owned(), Value::demangled_name),
-            ));
-        }
+        LLVMInvoke => return Err(refusal_of(instruction)),
         LLVMLoad | LLVMStore if !instruction.is_plain_access() => return Err(Refusal::OrderedAccess),
         LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence => return Err(Refusal::OrderedAccess),
         LLVMLoad | LLVMStore => {

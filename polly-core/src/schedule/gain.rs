@@ -134,14 +134,14 @@ impl Scheduler<'_> {
             dependence.kind == Kind::Anti
                 && matches!(dependence.pairs.range(&distance(inner)), (Some(_), Some(_)))
         };
+        if body.stmts.iter().any(|stmt| stmt.sets_errno(&self.model.exprs)) {
+            return (scalar, "its time goes to library calls");
+        }
         if !carried.iter().all(|dependence| dependence.is_reduction || is_fixed_anti(dependence)) {
             return (
                 scalar,
                 "each iteration of its inner loop needs an earlier one, and no other loop can take its place",
             );
-        }
-        if body.stmts.iter().any(|stmt| stmt.sets_errno(&self.model.exprs)) {
-            return (scalar, "its time goes to library calls");
         }
         if has_exits || has_borders || self.target.vector_bits == 0 {
             return (scalar, "neither vectors nor another order would make its body faster");
@@ -150,7 +150,7 @@ impl Scheduler<'_> {
         let is_contiguous = accesses.iter().all(|entry| {
             !body.stride(entry.0, inner).is_far() && body.stride(entry.0, inner) != Stride::Irregular
         });
-        let mut vector = body.cycles(self.target, &shape, 0.0) + overhead;
+        let vector = body.cycles(self.target, &shape, 0.0) + overhead;
         // A short loop that LLVM unrolled is there in the body, and LLVM packs it again.
         let runs = |first: &crate::model::Access| {
             accesses
@@ -164,7 +164,8 @@ impl Scheduler<'_> {
                 .count()
         };
         if !carried.is_empty() && accesses.iter().any(|entry| runs(entry.0) >= 8) {
-            vector = vector.min(scalar / 16.0);
+            let reason = "LLVM has unrolled its inner loop, which runs along memory, and can vectorize that";
+            return (vector.min(scalar / 16.0), reason);
         }
         match is_contiguous {
             true => {
@@ -207,6 +208,7 @@ impl Scheduler<'_> {
         let Some((_, main, saving)) = best else { return Err(Stop::NoGain(heaviest.1.to_owned())) };
         let outcome = self.outcomes[main].clone().expect("it was scheduled");
         self.notes.insert(0, outcome.description);
+        self.note_simpler_body(main);
         let points = self.model.stmts[main].place.loops.iter().fold(Term::from(1), |points, &counter| {
             points.times(Term::min([self.extent(main, counter), (1 << 12).into()]))
         });
@@ -249,6 +251,20 @@ impl Scheduler<'_> {
         {
             true => Err(Stop::NoGain("its sizes are fixed, and too small for other loops to pay".to_owned())),
             false => Ok(()),
+        }
+    }
+
+    /// What a statement gains even in the source's order.
+    fn note_simpler_body(&mut self, stmt: usize) {
+        let stmt = &self.model.stmts[stmt];
+        let had_exits =
+            stmt.place.loops.last().is_some_and(|inner| self.model.loops[inner.index()].has_exits);
+        let mut dynamics = stmt.accesses(&self.model.exprs).into_iter().flat_map(|access| &access.dynamics);
+        if dynamics.any(|dynamic| dynamic.interior.is_some()) {
+            self.note("split the interior from the borders".to_owned());
+        }
+        if had_exits {
+            self.note("moved the checks out of the loops".to_owned());
         }
     }
 
