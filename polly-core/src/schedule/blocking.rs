@@ -17,6 +17,8 @@ use crate::verdict::Stop;
 /// Large enough for a register tile to reach its speed, then small enough for what remains not to matter.
 pub const BLOCK_SIZES: [i64; 2] = [96, 16];
 const TINY_BLOCK_SIZES: [i64; 2] = [11, 3];
+/// The ways of a first-level cache, and enough sums in flight to hide their latency.
+const STRIP_ROWS: i64 = 8;
 
 /// For the items that have the axis: at least zero where it lies outside the block.
 type Cut = (Var, Aff);
@@ -55,6 +57,25 @@ impl Scheduler<'_> {
             .filter(|axis| axis.counter == counter)
             .for_each(|axis| axis.blockings = if freedom >= 2 { blockings + 1 } else { BLOCK_SIZES.len() });
         self.note(format!("blocked {} and split off what lies beyond each block", self.model.name(counter)));
+        Some(nest.close(|items| self.schedule(items)))
+    }
+
+    /// The smallest block is revisited at each of its steps. Where that walks down the columns of a
+    /// larger block, a few rows at a time go through all the steps: rows that lie a power of two
+    /// apart share one cache set.
+    pub(super) fn try_strips(&mut self, group: &Group, parts: &[Vec<usize>]) -> Option<Result<Node, Stop>> {
+        let is_last_block =
+            |counter: Var| group.axis(counter).blockings == BLOCK_SIZES.len() && !group.is_parallel(counter);
+        if parts.len() > 1 || !group.common().into_iter().any(is_last_block) {
+            return None;
+        }
+        let body = self.body(&group.items);
+        let rows = group.parallel().into_iter().find(|&counter| {
+            group.axis(counter).tile.is_some_and(|tile| tile.1 > STRIP_ROWS)
+                && body.stmts.iter().all(|stmt| body.stride(&stmt.target, counter).is_far())
+        })?;
+        let mut nest = Nest::new(group.items.clone());
+        nest.open(self, rows, Step::Tile(STRIP_ROWS.into()), true);
         Some(nest.close(|items| self.schedule(items)))
     }
 

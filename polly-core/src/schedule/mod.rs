@@ -145,7 +145,7 @@ impl<'a> Scheduler<'a> {
         if !self.options.reschedule {
             return self.in_source_order(&group, group.common()[0]);
         }
-        if let Some(node) = self.try_sinking(&group, &parts) {
+        if let Some(node) = self.try_sinking(&group, &parts).or_else(|| self.try_strips(&group, &parts)) {
             return node;
         }
         if parts.len() > 1 {

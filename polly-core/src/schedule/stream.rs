@@ -166,6 +166,13 @@ impl Scheduler<'_> {
             .row_count
             .min(LARGEST_BODY / (size * shape.vectors).max(1))
             .min(self.trips(group.items[0].piece.stmt, rows) as i64);
+        // A tile that is only a little taller would leave its other rows to a partial group.
+        if let Some((_, height)) = group.axis(rows).tile
+            && (shape.row_count..2 * shape.row_count).contains(&height)
+            && height * size * shape.vectors <= LARGEST_BODY
+        {
+            shape.row_count = height;
+        }
         if shape.row_count > 1 {
             let cycles = body.cycles(self.target, &shape, if shape.lanes.is_some() { 0.0 } else { latency })
                 + overhead;
