@@ -20,6 +20,7 @@ pub mod region;
 mod rotation;
 mod shape;
 mod symbolic;
+mod threading;
 mod trip;
 mod variables;
 mod walk;

@@ -8,6 +8,7 @@ use super::access::{HoistedLoad, RowPointer};
 use super::cfg::BlockId;
 use super::condition::Condition;
 use super::operations::scalar_type;
+use super::threading::unthreaded;
 use super::trip::Trip;
 use crate::math::{Poly, Term, Var, unique};
 use crate::model::{Expr, ExprId, PARAM_BITS, ParamDef, Ty};
@@ -503,6 +504,9 @@ impl Lifter<'_> {
     fn phi(&mut self, phi: Value, block: BlockId) -> Option<Symbol> {
         if self.cfg.loops.contains_key(&block) {
             return self.induction(phi, block);
+        }
+        if let Some(sum) = Some(unthreaded(self.cfg, phi)).filter(|&sum| sum != phi) {
+            return self.symbol(sum);
         }
         let mut arrivals = Vec::new();
         for (value, from) in phi.incoming() {

@@ -19,12 +19,19 @@ pub const BLOCK_SIZES: [i64; 2] = [96, 16];
 const TINY_BLOCK_SIZES: [i64; 2] = [11, 3];
 /// The ways of a first-level cache, and enough sums in flight to hide their latency.
 const STRIP_ROWS: i64 = 8;
+const MOST_OTHER_SUMS: usize = 2;
 
 /// For the items that have the axis: at least zero where it lies outside the block.
 type Cut = (Var, Aff);
 
 impl Scheduler<'_> {
-    pub(super) fn try_blocking(&mut self, group: &Group, counter: Var) -> Option<Result<Node, Stop>> {
+    /// Only if some piece gets at least `least_freedom` parallel axes.
+    pub(super) fn try_blocking(
+        &mut self,
+        group: &Group,
+        counter: Var,
+        least_freedom: usize,
+    ) -> Option<Result<Node, Stop>> {
         let blockings = group.axis(counter).blockings;
         let main = self.heaviest(group);
         let size =
@@ -38,40 +45,48 @@ impl Scheduler<'_> {
         }
         let mut nest = Nest::new(group.items.clone());
         let level = nest.open(self, counter, Step::Tile(size.into()), false);
+        set_blockings(&mut nest.items, counter, blockings + 1);
         let (items, freedom) =
             self.best_cut(group, &nest.items, main, (counter, level, size), group.parallel().len())?;
         // Smaller blocks only pay by making register tiles.
-        if freedom < 2 && blockings > 0 {
+        if freedom < least_freedom || (freedom < 2 && blockings > 0) {
             return None;
         }
         // What stays inside the block may have a free part of its own, as the diagonal of a Cholesky has.
-        let near = items
-            .iter()
-            .position(|item| item.piece.stmt == group.items[main].piece.stmt)
-            .expect("it was cut");
-        nest.items =
-            self.best_cut(group, &items, near, (counter, level, size), 1).map_or(items, |again| again.0);
-        nest.items
-            .iter_mut()
-            .flat_map(|item| &mut item.axes)
-            .filter(|axis| axis.counter == counter)
-            .for_each(|axis| axis.blockings = if freedom >= 2 { blockings + 1 } else { BLOCK_SIZES.len() });
+        // So may a sum in other loops, as the two triangles of an LU have.
+        let deepest = group.items.iter().filter(|item| item.axes.len() == group.items[main].axes.len());
+        let mut others: Vec<_> =
+            deepest.filter(|item| item.counters() != group.items[main].counters()).collect();
+        others.dedup_by_key(|item| item.counters());
+        others.truncate(MOST_OTHER_SUMS);
+        nest.items = items;
+        for item in [&group.items[main]].into_iter().chain(others.iter().flat_map(|&item| [item, item])) {
+            let Some(near) = nest.items.iter().position(|piece| piece.piece.stmt == item.piece.stmt) else {
+                continue;
+            };
+            if let Some((items, _)) = self.best_cut(group, &nest.items, near, (counter, level, size), 1) {
+                nest.items = items;
+            }
+        }
+        if freedom < 2 {
+            set_blockings(&mut nest.items, counter, BLOCK_SIZES.len());
+        }
         self.note(format!("blocked {} and split off what lies beyond each block", self.model.name(counter)));
         Some(nest.close(|items| self.schedule(items)))
     }
 
-    /// The smallest block is revisited at each of its steps. Where that walks down the columns of a
-    /// larger block, a few rows at a time go through all the steps: rows that lie a power of two
+    /// The smallest block is revisited at each of its steps. Where that walks down columns,
+    /// a few rows at a time go through all the steps: rows that lie a power of two
     /// apart share one cache set.
     pub(super) fn try_strips(&mut self, group: &Group, parts: &[Vec<usize>]) -> Option<Result<Node, Stop>> {
         let is_last_block =
             |counter: Var| group.axis(counter).blockings == BLOCK_SIZES.len() && !group.is_parallel(counter);
-        if parts.len() > 1 || !group.common().into_iter().any(is_last_block) {
+        if parts.len() > 1 || group.is_perfect() || !group.common().into_iter().any(is_last_block) {
             return None;
         }
         let body = self.body(&group.items);
         let rows = group.parallel().into_iter().find(|&counter| {
-            group.axis(counter).tile.is_some_and(|tile| tile.1 > STRIP_ROWS)
+            group.axis(counter).tile.is_none_or(|tile| tile.1 > STRIP_ROWS)
                 && body.stmts.iter().all(|stmt| body.stride(&stmt.target, counter).is_far())
         })?;
         let mut nest = Nest::new(group.items.clone());
@@ -189,4 +204,9 @@ impl Scheduler<'_> {
         }
         (pieces, far)
     }
+}
+
+fn set_blockings(items: &mut [Item], counter: Var, blockings: usize) {
+    let axes = items.iter_mut().flat_map(|item| &mut item.axes);
+    axes.filter(|axis| axis.counter == counter).for_each(|axis| axis.blockings = blockings);
 }

@@ -20,10 +20,14 @@ impl Scheduler<'_> {
             .find(|access| access.array == array)
             .expect("it is a user");
         let scope = access.subscripts.len() - self.model.array(array).strides.len();
-        let mut open = stmt.place.loops[..scope].iter().filter_map(|&counter| users[0].axis(counter));
+        let open: Vec<_> =
+            stmt.place.loops[..scope].iter().filter_map(|&counter| users[0].axis(counter)).collect();
         let is_one_body = scope == access.subscripts.len()
             && users.iter().all(|item| self.model.stmts[item.piece.stmt].place.loops.len() == scope);
-        open.any(|axis| is_one_body || (axis.tile.is_none() && !self.options.expand_maximally))
+        // A block may keep a panel, as a factorization does with its multipliers.
+        let affordable = usize::from(open.iter().any(|axis| axis.blockings > 0));
+        let whole_loops = open.iter().filter(|axis| axis.tile.is_none()).count();
+        (is_one_body && !open.is_empty()) || (whole_loops > affordable && !self.options.expand_maximally)
     }
 
     /// Strongly connected components, in an order that respects the dependences and otherwise the

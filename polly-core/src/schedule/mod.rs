@@ -145,7 +145,7 @@ impl<'a> Scheduler<'a> {
         if !self.options.reschedule {
             return self.in_source_order(&group, group.common()[0]);
         }
-        if let Some(node) = self.try_sinking(&group, &parts).or_else(|| self.try_strips(&group, &parts)) {
+        if let Some(node) = self.try_strips(&group, &parts).or_else(|| self.try_sinking(&group, &parts)) {
             return node;
         }
         if parts.len() > 1 {
@@ -153,7 +153,7 @@ impl<'a> Scheduler<'a> {
         }
         let ordered = group.common().into_iter().find(|&counter| !group.is_parallel(counter));
         if let Some(node) = ordered.and_then(|counter| {
-            self.try_time_tiling(&group, counter).or_else(|| self.try_blocking(&group, counter))
+            self.try_time_tiling(&group, counter).or_else(|| self.try_blocking(&group, counter, 1))
         }) {
             return node;
         }
@@ -244,6 +244,14 @@ impl<'a> Scheduler<'a> {
         };
         let (batch, sunk): (Vec<_>, Vec<_>) = loose.into_iter().partition(is_batch);
         let batch = self.by_falling_stride(&body, batch);
+        // Batches that read the same operand, as the right-hand sides of a solve do, can share a block.
+        let shares_operand = |&counter: &Var| {
+            body.loads().any(|(id, _)| {
+                !body.varies(id, counter)
+                    && main.axes.iter().all(|axis| axis.counter == counter || body.varies(id, axis.counter))
+            })
+        };
+        let is_shared = matches!(&batch[..], [only] if shares_operand(only));
         let (bytes, width) = (body.widest().bytes(), self.target.lanes(body.widest()));
         let is_revisited = group.common().iter().any(|&counter| !group.is_parallel(counter));
         let is_blocked = is_revisited
@@ -274,6 +282,16 @@ impl<'a> Scheduler<'a> {
             (counter, self.tile_size(counter, wanted, unit))
         });
         let sizes: Vec<_> = sizes.filter_map(|(counter, size)| Some((counter, size?))).collect();
+        let ordered = group.common().into_iter().find(|&counter| !group.is_parallel(counter));
+        if is_shared && is_blocked && parts.len() > 1 {
+            return None;
+        }
+        if is_shared
+            && parts.len() == 1
+            && let Some(blocked) = ordered.and_then(|counter| self.try_blocking(group, counter, 2))
+        {
+            return Some(blocked);
+        }
         if batch.is_empty() && sizes.is_empty() || parts.len() > 1 && batch.is_empty() && main.axes.len() == 1
         {
             return None;

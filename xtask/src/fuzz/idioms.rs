@@ -8,10 +8,10 @@ type Block = Vec<Statement>;
 
 impl Generator {
     pub fn idiom(&mut self) -> Block {
-        match self.rng.u32(..20) {
+        match self.rng.u32(..21) {
             0..=3 => self.contraction(),
             4..=6 => vec![self.accumulation()],
-            7..=8 => vec![self.factorization()],
+            7..=8 | 15 => vec![self.factorization()],
             9..=11 => vec![self.time_stencil()],
             12 => vec![self.recurrence()],
             13 => vec![self.work_vector()],
@@ -156,7 +156,7 @@ impl Generator {
                 Expression::binary(Add, Expression::cell(g.at(a, &[pivot, pivot])), Expression::Constant(9));
             g.store(target, &cell, Some(Divide), pivot)
         };
-        match self.rng.u32(..4) {
+        match self.rng.u32(..7) {
             0 => self.range(zero(), end(), counter, |g, k| {
                 vec![g.range(after(k), end(), counter, |g, i| {
                     let pivot = scale(g, a, [i, k], k);
@@ -192,6 +192,49 @@ impl Generator {
                     vec![sum, scale(g, b, [i, j], i)]
                 })
             }
+            3 => {
+                let columns = self.size();
+                let b = self.new_array(2);
+                self.nest(&[columns, size], 0, &mut |g, depths| {
+                    let (i, j) = (depths[0], depths[1]);
+                    let sum = g.range(zero(), Affine::counter(j), counter, |g, k| {
+                        vec![update(g, b, [i, j], [k, j], [i, k])]
+                    });
+                    vec![sum, scale(g, b, [i, j], j)]
+                })
+            }
+            4 => self.range(zero(), end(), counter, |g, k| {
+                let sum = |g: &mut Self, [i, j]: [usize; 2]| {
+                    g.range(zero(), Affine::counter(k), counter, |g, p| {
+                        vec![update(g, a, [i, j], [i, p], [p, j])]
+                    })
+                };
+                let row = g.range(Affine::counter(k), end(), counter, |g, j| vec![sum(g, [k, j])]);
+                vec![
+                    row,
+                    g.range(after(k), end(), counter, |g, i| vec![sum(g, [i, k]), scale(g, a, [i, k], k)]),
+                ]
+            }),
+            5 => self.range(zero(), end(), counter, |g, k| {
+                vec![g.range(after(k), end(), counter, |g, i| {
+                    let (factor, below) = (g.scalar(), Expression::cell(g.at(a, &[i, k])));
+                    let keep = g.assign(
+                        factor.clone(),
+                        None,
+                        Expression::binary(Divide, below, Expression::Constant(64)),
+                    );
+                    let row = g.range(Affine::counter(k), end(), counter, |g, j| {
+                        let above = Expression::cell(g.at(a, &[k, j]));
+                        vec![g.store(
+                            a,
+                            &[i, j],
+                            Some(Subtract),
+                            Expression::binary(Multiply, Expression::Read(factor), above),
+                        )]
+                    });
+                    vec![keep, row]
+                })]
+            }),
             _ => self.nest(&[size; 3], 0, &mut |g, depths| {
                 let (k, i, j) = (depths[0], depths[1], depths[2]);
                 let leg = |g: &mut Self, at: [usize; 2]| {
