@@ -9,7 +9,7 @@ use crate::dependences::{self, Dependence};
 use crate::explain::{self, LoopFinding};
 use crate::jscop::{self, Identity, Script};
 use crate::lower::{self, Program};
-use crate::math::Aff;
+use crate::math::{Aff, Var};
 use crate::model::Model;
 use crate::notation::Parameters;
 use crate::options::{Options, Stage};
@@ -200,7 +200,12 @@ impl Region<'_> {
         // The loops of such an order would mostly visit points at which nothing runs.
         let is_steep =
             |form: &Aff| form.terms().iter().any(|term| term.0.is_counter() && term.1.abs() > STEEPEST_ORDER);
-        if order.iter().any(|timed| timed.time.iter().chain(&timed.piece.splits).any(is_steep)) {
+        // A parameter may be a far origin, and not a size.
+        let is_shifted = |form: &Aff| form.vars().any(Var::is_param);
+        let has_gaps = |timed: &Timed| {
+            timed.time.iter().chain(&timed.piece.splits).any(is_steep) || timed.time.iter().any(is_shifted)
+        };
+        if order.iter().any(has_gaps) {
             return Err(Stop::NoGain("isl's scheduler found only an order with large gaps".to_owned()));
         }
         let verified = self.realize(order, "took the order from isl's scheduler".to_owned(), rejected)?;
