@@ -2,14 +2,16 @@
 // RUN: %compare %s -march=native -polly-only-func=^kernel > %t.log
 // RUN: not grep "new=0" %t.log
 // RUN: %compare %s -polly-process-unprofitable -polly-only-func=^kernel | not grep "new=0"
-// RUN: %clang -O3 -g --target=x86_64-linux-gnu -march=haswell -I%corpus -c %s -o %t.o -Rpass=polly-rs 2>&1 | FileCheck %s
+// RUN: %clang -O3 -g --target=x86_64-linux-gnu -march=haswell -I%corpus -c %s -o %t.o -Rpass=polly-rs 2>&1 \
+// RUN:   | FileCheck %s %if llvm19-or-later %{ --check-prefixes=CHECK,CROUT %}
 
 #include "bench.h"
 #include <math.h>
 
-// LLVM copies the body for k == 0, where the next k is a constant.
+// LLVM copies the body for k == 0, where the next k is a constant. LLVM 18 also joins the
+// copies again, and then only the inner nests are optimized.
 KERNEL void kernel_crout(int n, double A[n][n], double B[n][n]) {
-  // CHECK: :[[@LINE+1]]:3: remark: optimized: {{.*}}rows of {{.*}} vector lanes{{.*}} packed
+  // CROUT: :[[@LINE+1]]:3: remark: optimized: {{.*}}rows of {{.*}} vector lanes{{.*}} packed
   for (int k = 0; k < n; k++) {
     for (int j = k; j < n; j++) {
       double sum = A[k][j];
