@@ -1,9 +1,9 @@
 //! Tests the plugin against other LLVM versions, and as CMake builds and installs it.
 
-use std::env;
 use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::{env, fs};
 
 use anyhow::{Result, ensure};
 
@@ -15,6 +15,8 @@ use crate::{paths, process};
 const SUPPORTED: [u32; 5] = [22, 21, 20, 19, 18];
 /// The others come from conda-forge.
 const IN_DEBIAN: [u32; 2] = [22, 19];
+/// An older clang cannot read the headers of the newest C++ library.
+const CONDA_GCC: [&str; 2] = ["libstdcxx-devel_linux-64=13", "libgcc-devel_linux-64=13"];
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -146,7 +148,13 @@ fn install_from_conda_forge(version: u32) -> Result<PathBuf> {
         .map(|name| format!("{name}={version}"));
     let mut create = Command::new("micromamba");
     create.args(["create", "--quiet", "--yes", "--override-channels", "--channel=conda-forge", "--prefix"]);
-    process::show(create.arg(&prefix).args(names))?;
+    process::show(create.arg(&prefix).args(names).args(CONDA_GCC))?;
+    // Later packages put the prefix's own libraries on the linker's path themselves.
+    for driver in ["clang", "clang++"].iter().filter(|_| version == 18) {
+        let flags = "-L<CFGDIR>/../lib -Wl,-rpath,<CFGDIR>/../lib";
+        let quietly = format!("--start-no-unused-arguments {flags} --end-no-unused-arguments\n");
+        fs::write(prefix.join(format!("bin/{driver}.cfg")), quietly)?;
+    }
     for tool in ["count", "not", "split-file", "FileCheck"] {
         symlink(format!("../libexec/llvm/{tool}"), prefix.join("bin").join(tool))?;
     }
