@@ -118,7 +118,7 @@ struct Lowerer {
     redirections: Vec<Redirection>,
     /// How many loops are outside the innermost `Hold`.
     held_from: Option<usize>,
-    /// Registers that belong to one member each, and so may hold anything in idle members.
+    /// Registers that belong to one member each, and that nothing reads in a member that a write skips.
     group_registers: Vec<ArrayId>,
 }
 
