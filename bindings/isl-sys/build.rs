@@ -23,17 +23,17 @@ const CONFIG_HEADER: &str = "\
 ";
 
 /// The integer back end; the makefile lists these under conditions.
-const INTEGER_SOURCES: [&str; 6] = [
+const INTEGER_SOURCES: [&str; 5] = [
     "isl_imath.c",
     "isl_int_sioimath.c",
     "isl_val_sioimath.c",
     "imath_wrap/gmp_compat.c",
-    "imath_wrap/imath.c",
     "imath_wrap/imrat.c",
 ];
 
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
+    println!("cargo:rerun-if-changed=big_numbers.c");
     let source = isl_source();
     let generated = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
     fs::create_dir_all(generated.join("isl")).expect("OUT_DIR is writable");
@@ -44,14 +44,23 @@ fn main() {
     ] {
         fs::write(generated.join(name), text).expect("OUT_DIR is writable");
     }
-    cc::Build::new()
-        .files(library_sources(&source).iter().map(|name| source.join(name)))
+    let mut build = cc::Build::new();
+    build
         .includes([&generated, &source, &source.join("include"), &source.join("imath_wrap")])
         // A host with LLVM's Polly inside exports another isl.
         .flag("-fvisibility=hidden")
         .opt_level(2)
         .debug(false)
-        .warnings(false)
+        .warnings(false);
+    let big_numbers = build
+        .clone()
+        .file(source.join("imath_wrap/imath.c"))
+        .define("malloc", "polly_rs_allocate_big_number")
+        .compile_intermediates();
+    build
+        .files(library_sources(&source).iter().map(|name| source.join(name)))
+        .file("big_numbers.c")
+        .objects(big_numbers)
         .compile("polly_rs_isl");
 }
 

@@ -28,6 +28,9 @@ unsafe extern "C" {
 
     pub fn isl_ctx_alloc() -> *mut isl_ctx;
     pub fn isl_ctx_free(ctx: *mut isl_ctx);
+    pub fn isl_ctx_next_operation(ctx: *mut isl_ctx) -> c_int;
+    /// Ours, from big_numbers.c.
+    pub fn polly_rs_observe_big_numbers(observer: extern "C" fn(bytes: usize));
     pub fn isl_ctx_set_max_operations(ctx: *mut isl_ctx, operations: c_ulong);
     pub fn isl_ctx_last_error(ctx: *mut isl_ctx) -> c_uint;
     pub fn isl_ctx_last_error_msg(ctx: *mut isl_ctx) -> *const c_char;

@@ -4,6 +4,7 @@
 //! keeps the context alive. An isl error is always an `Err`, never `false` or an empty set.
 
 mod map;
+mod quota;
 mod set;
 
 use std::ffi::{CStr, CString, c_char, c_int};
@@ -28,11 +29,13 @@ pub struct Ctx(NonNull<isl_ctx>);
 impl Ctx {
     /// A context whose calls fail with [`Error::Quota`] after this many operations.
     pub fn new(operations: u64) -> Self {
-        // SAFETY: the new context is checked for null before it is configured.
+        // SAFETY: the new context is checked for null before it is configured, and `drop` takes it off
+        // the list of payers.
         unsafe {
             let raw = NonNull::new(isl_ctx_alloc()).expect("memory for an isl context");
             isl_options_set_on_error(raw.as_ptr(), ISL_ON_ERROR_CONTINUE);
             isl_ctx_set_max_operations(raw.as_ptr(), operations);
+            quota::add(raw.as_ptr());
             Self(raw)
         }
     }
@@ -82,6 +85,7 @@ impl Ctx {
 
 impl Drop for Ctx {
     fn drop(&mut self) {
+        quota::remove(self.raw());
         // SAFETY: every object borrows the context, so none is left.
         unsafe { isl_ctx_free(self.raw()) }
     }

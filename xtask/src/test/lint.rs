@@ -26,7 +26,8 @@ pub fn run(toolchain: &Toolchain, tally: &Tally) -> Result<()> {
     check("clippy", clippy.args(["--", "-D", "warnings"]));
 
     packages::require([Package::with_program(CLANG_FORMAT, CLANG_FORMAT)])?;
-    let bridge = paths::files(&paths::root().join("bindings/llvm/bridge"), &["cpp", "h"])?;
+    let mut bridge = paths::files(&paths::root().join("bindings/llvm/bridge"), &["cpp", "h"])?;
+    bridge.extend(paths::files(&paths::root().join("bindings/isl-sys"), &["c"])?);
     check("clang-format", Command::new(CLANG_FORMAT).args(["--dry-run", "--Werror"]).args(bridge));
 
     let scripts = python_sources(paths::root())?;
