@@ -205,10 +205,14 @@ impl Region<'_> {
         let has_gaps = |timed: &Timed| {
             timed.time.iter().chain(&timed.piece.splits).any(is_steep) || timed.time.iter().any(is_shifted)
         };
+        let sparse = || Stop::NoGain("isl's scheduler found only an order with large gaps".to_owned());
         if order.iter().any(has_gaps) {
-            return Err(Stop::NoGain("isl's scheduler found only an order with large gaps".to_owned()));
+            return Err(sparse());
         }
         let verified = self.realize(order, "took the order from isl's scheduler".to_owned(), rejected)?;
+        if verified.plan().root.leaves().iter().any(|leaf| leaf.loops().count() > self.model.depth()) {
+            return Err(sparse());
+        }
         if !takes_source_order
             && self.removal < Removal::Most
             && order::is_source_order(&self.model, verified.plan())
