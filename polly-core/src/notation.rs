@@ -162,7 +162,7 @@ pub fn strides(model: &Model, access: &Access) -> Vec<Poly> {
 
 /// The products of parameters that counters are multiplied by in an array's addresses, longest first.
 fn symbolic_strides(model: &Model, access: &Access) -> Vec<Vec<Var>> {
-    let all = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs));
+    let all = model.accesses();
     let terms = all.filter(|other| other.array == access.array).flat_map(|other| other.offset.terms());
     let varying = terms.filter(|term| !term.0.iter().all(|var| var.is_param()));
     let mut strides: Vec<Vec<_>> =

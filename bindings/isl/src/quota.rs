@@ -1,7 +1,7 @@
 //! Charges arithmetic on big numbers to the quota.
 //!
 //! isl counts pivots and allocations of its own. Where its cuts make the coefficients grow, a few
-//! thousand pivots can take hours.
+//! thousand pivots can take minutes.
 
 use std::cell::RefCell;
 

@@ -185,7 +185,7 @@ impl Emitter<'_> {
                 Storage::Memory(_) | Storage::Rows(_) | Storage::Scratch { .. }
             )
         };
-        let used = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs)).map(|access| access.array);
+        let used = model.accesses().map(|access| access.array);
         let arrays = crate::math::unique(
             used.chain(program.buffers.iter().map(|buffer| buffer.array)).filter(in_memory).chain([TABLES]),
         );

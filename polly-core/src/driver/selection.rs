@@ -190,9 +190,8 @@ impl<'a> Selector<'a> {
         let locations: Vec<_> = region.nests.iter().map(|&header| self.location(header)).collect();
         let obstacles = region.obstacles(self.source.host, self.cfg, self.options.keep_going);
         let first_obstacle = obstacles.first().and_then(|obstacle| obstacle.1?.location());
-        let is_from_library = [self.own_location(region.nests[0]), first_obstacle]
-            .iter()
-            .all(|at| at.as_ref().is_some_and(is_library));
+        let is_from_library = first_obstacle.as_ref().is_some_and(is_library)
+            && self.own_location(region.nests[0]).as_ref().is_some_and(is_library);
         let mut obstacles = obstacles
             .into_iter()
             .map(|(refusal, at)| (refusal, at.and_then(|at| at.location()).map(users_frame)));

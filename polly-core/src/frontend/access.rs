@@ -83,16 +83,11 @@ impl Lifter<'_> {
         });
         let mut found = Vec::new();
         for pointer in fields.chain([root]).take(64).collect::<Vec<_>>() {
-            let is_before = |user: &Value| {
-                self.inside(*user).is_none()
-                    && self
-                        .cfg
-                        .block_of(*user)
-                        .is_some_and(|block| self.cfg.dominates(block, self.region.nests[0]))
-            };
             let reads: Vec<_> = pointer
                 .users()
-                .filter(|user| user.is(Opcode::LLVMLoad) && user.ty() == load.ty() && is_before(user))
+                .filter(|user| {
+                    user.is(Opcode::LLVMLoad) && user.ty() == load.ty() && self.precedes_region(*user)
+                })
                 .collect();
             if !reads.is_empty() && self.symbol(pointer).is_some_and(|symbol| symbol.poly == *address) {
                 if pointer.users().any(|user| user.is(Opcode::LLVMStore)) {

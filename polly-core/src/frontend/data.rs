@@ -46,10 +46,7 @@ impl Lifter<'_> {
     pub(super) fn outside_value(&mut self, value: Value, lane: u32) -> Result<ExprId, Stop> {
         let ty = self.type_of(value)?;
         // A phi between two nests may have it from a way that the region does not take.
-        let block = self.cfg.block_of(value);
-        if value.is_instruction()
-            && block.is_none_or(|block| !self.cfg.dominates(block, self.region.nests[0]))
-        {
+        if value.is_instruction() && !self.precedes_region(value) {
             return Err(self.refuse(Refusal::TangledFlow));
         }
         let scalar = match (value.ty().lanes(), value.constant_lane(lane)) {

@@ -157,6 +157,13 @@ impl<'a> Lifter<'a> {
         self.cfg.block_of(value).filter(|&id| self.region.contains(id))
     }
 
+    /// Whether an instruction has run whenever the region starts.
+    fn precedes_region(&self, instruction: Value) -> bool {
+        self.cfg
+            .block_of(instruction)
+            .is_some_and(|id| !self.region.contains(id) && self.cfg.dominates(id, self.region.nests[0]))
+    }
+
     fn refuse(&mut self, refusal: Refusal) -> Stop {
         Stop::Refused(refusal, self.current.map(|at| self.input(at)))
     }

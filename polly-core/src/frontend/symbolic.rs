@@ -8,7 +8,7 @@ use super::access::{HoistedLoad, RowPointer};
 use super::cfg::BlockId;
 use super::condition::Condition;
 use super::operations::scalar_type;
-use super::threading::unthreaded;
+use super::threading::common_sum;
 use super::trip::Trip;
 use crate::math::{Poly, Term, Var, unique};
 use crate::model::{Expr, ExprId, PARAM_BITS, ParamDef, Ty};
@@ -505,7 +505,7 @@ impl Lifter<'_> {
         if self.cfg.loops.contains_key(&block) {
             return self.induction(phi, block);
         }
-        if let Some(sum) = Some(unthreaded(self.cfg, phi)).filter(|&sum| sum != phi) {
+        if let Some(sum) = common_sum(self.cfg, phi) {
             return self.symbol(sum);
         }
         let mut arrivals = Vec::new();

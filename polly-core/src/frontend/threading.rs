@@ -10,12 +10,8 @@ use super::cfg::{BlockId, Cfg};
 
 const MOST_PHIS: usize = 8;
 
-/// The sum that a phi equals on all its edges, or else the value itself.
-pub fn unthreaded(cfg: &Cfg, value: Value) -> Value {
-    common_sum(cfg, value).unwrap_or(value)
-}
-
-fn common_sum(cfg: &Cfg, phi: Value) -> Option<Value> {
+/// The sum that a phi equals on all its edges.
+pub fn common_sum(cfg: &Cfg, phi: Value) -> Option<Value> {
     let join = cfg.block_of(phi)?;
     let is_join = |value: Value| {
         let block = cfg.block_of(value).filter(|_| value.is(Opcode::LLVMPHI));

@@ -7,7 +7,7 @@ use super::cfg::BlockId;
 use super::condition::Condition;
 use super::operations::scalar_type;
 use super::symbolic::Symbol;
-use super::threading::unthreaded;
+use super::threading::common_sum;
 use crate::math::{Poly, Term, Var};
 
 /// The counter runs upward from `first`. Another iteration follows as long as all of `continues`
@@ -62,8 +62,8 @@ impl Lifter<'_> {
 
     pub(super) fn start_and_next(&self, phi: Value, header: BlockId) -> Option<(Value, Value)> {
         let (entry, latch) = self.cfg.entry_and_latch(header)?;
-        let next = unthreaded(self.cfg, phi.incoming_from(self.cfg.nodes[latch].block)?);
-        Some((phi.incoming_from(self.cfg.nodes[entry].block)?, next))
+        let next = phi.incoming_from(self.cfg.nodes[latch].block)?;
+        Some((phi.incoming_from(self.cfg.nodes[entry].block)?, common_sum(self.cfg, next).unwrap_or(next)))
     }
 
     /// A phi that is one iteration behind another value, and starts where that one would have.

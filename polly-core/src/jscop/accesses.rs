@@ -89,7 +89,7 @@ fn is_same(
 /// A private array has no contents but what the nest writes, so it moves as a whole or not at all.
 fn check_private(model: &Model, change: &Change, changes: &[Change]) -> Result<(), Stop> {
     let array = change.old.array;
-    let all = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs));
+    let all = model.accesses();
     let changed = changes.iter().filter(|other| other.old.array == array).count();
     let name = &model.array(array).name;
     if model.is_result(array) {

@@ -59,7 +59,7 @@ fn addressing_of(model: &Model, array: ArrayId) -> Result<Addressing, &'static s
     if model.is_private(array) {
         return Err("is private to the nest, and has no fixed place; use a new array");
     }
-    let all = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs));
+    let all = model.accesses();
     let all: Vec<&Access> = all.filter(|access| access.array == array).collect();
     if all.iter().any(|access| access.ty != all[0].ty || access.width != 1) {
         return Err("has cells of several types");

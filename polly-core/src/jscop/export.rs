@@ -71,7 +71,7 @@ pub fn accesses(model: &Model, parameters: &Parameters, index: usize) -> Vec<(&'
 
 /// The first access of each array in use.
 pub fn arrays(model: &Model) -> Vec<&Access> {
-    let all: Vec<_> = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs)).collect();
+    let all: Vec<_> = model.accesses().collect();
     let ids = unique(all.iter().map(|access| access.array));
     ids.into_iter().filter_map(|id| all.iter().copied().find(|access| access.array == id)).collect()
 }

@@ -92,7 +92,7 @@ pub fn lower(model: Model, verified: &Verified) -> Result<Program, Stop> {
 
 /// The arrays that a JScop file has added, as far as they are used.
 fn imported_buffers(model: &Model) -> Vec<Buffer> {
-    let used = model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs)).map(|access| access.array);
+    let used = model.accesses().map(|access| access.array);
     let buffer = |array: ArrayId| {
         let own = Some(model.array(array)).filter(|own| matches!(own.storage, Storage::Scratch { .. }))?;
         Some(Buffer { array, bytes: own.footprint.clone()?, is_per_thread: false })

@@ -196,6 +196,18 @@ impl Model {
         self.array(id).storage == Storage::Private
     }
 
+    /// Whether the access is to a scalar that lives for one iteration of the statement's body.
+    pub fn is_temporary_in(&self, stmt: &Stmt, access: &Access) -> bool {
+        self.is_private(access.array)
+            && self.array(access.array).strides.is_empty()
+            && stmt.place.loops.len() == access.subscripts.len()
+    }
+
+    /// Those of all statements, in order.
+    pub fn accesses(&self) -> impl Iterator<Item = &Access> {
+        self.stmts.iter().flat_map(|stmt| stmt.accesses(&self.exprs))
+    }
+
     pub fn is_result(&self, id: ArrayId) -> bool {
         self.results.iter().any(|result| result.array == id)
     }

@@ -118,12 +118,9 @@ impl<'a> Body<'a> {
 
     /// A scalar that belongs to one iteration of this body.
     pub fn is_temporary(&self, access: &Access) -> bool {
-        let is_scalar =
-            self.model.is_private(access.array) && self.model.array(access.array).strides.is_empty();
-        is_scalar
-            && self.stmts.iter().any(|stmt| {
-                stmt.target.array == access.array && stmt.place.loops.len() == access.subscripts.len()
-            })
+        self.stmts
+            .iter()
+            .any(|stmt| stmt.target.array == access.array && self.model.is_temporary_in(stmt, access))
     }
 
     pub fn stride(&self, access: &Access, counter: Var) -> Stride {

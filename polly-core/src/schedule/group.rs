@@ -116,6 +116,11 @@ impl Group<'_> {
         self.common().into_iter().filter(|&counter| self.is_parallel(counter)).collect()
     }
 
+    /// The outermost common axis that a dependence crosses.
+    pub fn ordered(&self) -> Option<Var> {
+        self.common().into_iter().find(|&counter| !self.is_parallel(counter))
+    }
+
     pub fn axis(&self, counter: Var) -> &Axis {
         self.items.iter().find_map(|item| item.axis(counter)).expect("an axis of the group")
     }

@@ -151,7 +151,7 @@ impl<'a> Scheduler<'a> {
         if parts.len() > 1 {
             return self.one_after_another(&group, parts);
         }
-        let ordered = group.common().into_iter().find(|&counter| !group.is_parallel(counter));
+        let ordered = group.ordered();
         if let Some(node) = ordered.and_then(|counter| {
             self.try_time_tiling(&group, counter).or_else(|| self.try_blocking(&group, counter, 1))
         }) {
@@ -253,7 +253,8 @@ impl<'a> Scheduler<'a> {
         };
         let is_shared = matches!(&batch[..], [only] if shares_operand(only));
         let (bytes, width) = (body.widest().bytes(), self.target.lanes(body.widest()));
-        let is_revisited = group.common().iter().any(|&counter| !group.is_parallel(counter));
+        let ordered = group.ordered();
+        let is_revisited = ordered.is_some();
         let is_blocked = is_revisited
             && group
                 .common()
@@ -282,7 +283,6 @@ impl<'a> Scheduler<'a> {
             (counter, self.tile_size(counter, wanted, unit))
         });
         let sizes: Vec<_> = sizes.filter_map(|(counter, size)| Some((counter, size?))).collect();
-        let ordered = group.common().into_iter().find(|&counter| !group.is_parallel(counter));
         if is_shared && is_blocked && parts.len() > 1 {
             return None;
         }

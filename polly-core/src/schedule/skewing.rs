@@ -13,7 +13,7 @@
 use super::Scheduler;
 use super::cost::Stride;
 use super::group::{Group, Item, Nest};
-use crate::dependences::{Dependence, distance};
+use crate::dependences::distance;
 use crate::math::{Aff, Var, unique};
 use crate::plan::{Loop, Node, Step};
 use crate::verdict::Stop;
@@ -129,16 +129,17 @@ impl Scheduler<'_> {
     fn skewed(&self, group: &Group, coordinates: &[Aff], time: Option<Var>) -> Option<Vec<Aff>> {
         let mut leads = Vec::new();
         for edge in group.edges.iter().filter(|edge| !edge.dependence.is_reduction) {
-            let least = edge.pairs.range(&(coordinates[edge.to].at_sink() - &coordinates[edge.from])).0?;
+            let (least, most) = edge.pairs.range(&(coordinates[edge.to].at_sink() - &coordinates[edge.from]));
+            let least = least?;
             let steps = match time {
                 Some(time) => edge.pairs.range(&distance(time)).0.filter(|&steps| steps >= 0)?,
                 None => 0,
             };
             leads.push((edge.from, edge.to, least, steps));
             // A temporary stays in a register, so its users must not end up in different tiles.
-            if self.is_temporary_of(edge.dependence) {
-                let most = edge.pairs.range(&(coordinates[edge.to].at_sink() - &coordinates[edge.from])).1?;
-                leads.push((edge.to, edge.from, -most, 0));
+            let (ends, cell) = ([edge.dependence.source, edge.dependence.sink], &edge.dependence.cells.0);
+            if ends.iter().all(|&end| self.model.is_temporary_in(&self.model.stmts[end], cell)) {
+                leads.push((edge.to, edge.from, -most?, 0));
             }
         }
         (0..=if time.is_some() { MOST_SKEW } else { 0 }).find_map(|skew| {
@@ -162,16 +163,6 @@ impl Scheduler<'_> {
             }
             None
         })
-    }
-
-    /// Whether the dependence is through a scalar that lives for one iteration of the body of both ends.
-    fn is_temporary_of(&self, dependence: &Dependence) -> bool {
-        let cell = &dependence.cells.0;
-        let has_own = |stmt: usize| self.model.stmts[stmt].place.loops.len() == cell.subscripts.len();
-        self.model.is_private(cell.array)
-            && self.model.array(cell.array).strides.is_empty()
-            && has_own(dependence.source)
-            && has_own(dependence.sink)
     }
 
     /// Sizes that keep a tile of all the arrays in the cache, with long contiguous rows.

@@ -51,13 +51,13 @@ impl Scheduler<'_> {
             Node::Run(_) => false,
             Node::Sequence(children) => {
                 children.iter().all(is_self_contained)
-                    && (self.is_scalar_of_one_body(array, &uses)
+                    && (self.is_scalar_of_one_body(&uses)
                         || children.iter().filter(|child| !self.uses_of(child, array).is_empty()).count()
                             == 1)
             }
             Node::Within(Frame::Loop(own), _) => {
                 fixes_a_subscript(own)
-                    || self.is_scalar_of_one_body(array, &uses)
+                    || self.is_scalar_of_one_body(&uses)
                     || self.is_level_for(own, array, &uses)
             }
             Node::Within(Frame::Hold(holds), _) => holds.iter().all(|hold| hold.cell.array != array),
@@ -80,11 +80,10 @@ impl Scheduler<'_> {
         }
     }
 
-    fn is_scalar_of_one_body(&self, array: ArrayId, uses: &[(Leaf, Vec<Access>)]) -> bool {
-        self.model.array(array).strides.is_empty()
-            && uses.iter().all(|(leaf, accesses)| {
-                self.model.stmts[leaf.piece.stmt].place.loops.len() == accesses[0].subscripts.len()
-            })
+    fn is_scalar_of_one_body(&self, uses: &[(Leaf, Vec<Access>)]) -> bool {
+        uses.iter().all(|(leaf, accesses)| {
+            self.model.is_temporary_in(&self.model.stmts[leaf.piece.stmt], &accesses[0])
+        })
     }
 
     /// Whether all uses run the loop over the same function of the counters that the array is private to.

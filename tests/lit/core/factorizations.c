@@ -1,6 +1,8 @@
 // Each way to write a factorization or a solve gets register tiles, and computes the same bits.
 // RUN: %compare %s -march=native -polly-only-func=^kernel > %t.log
 // RUN: not grep "new=0" %t.log
+// The smallest sizes fail each guard.
+// RUN: not grep "original=0" %t.log
 // RUN: %compare %s -polly-process-unprofitable -polly-only-func=^kernel | not grep "new=0"
 // RUN: %clang -O3 -g --target=x86_64-linux-gnu -march=haswell -I%corpus -c %s -o %t.o -Rpass=polly-rs 2>&1 \
 // RUN:   | FileCheck %s %if llvm19-or-later %{ --check-prefixes=CHECK,CROUT %}

@@ -78,15 +78,13 @@ impl<'a> Harness<'a> {
             let mut command = build.link([&self.driver]).command(&source, output)?;
             crate::compile::checked(command.arg("-I").arg(support()))
         };
-        let unoptimized = |checks: &str| {
-            setting.plain(self.toolchain).flags(&format!("{} {UNOPTIMIZED} {checks}", setting.flags))
-        };
+        let has_signed_data = programs.iter().any(|program| program.signed_data);
         let (checks, build) = match self.args.kind {
             Kind::Generator => (ALL_CHECKS, setting.plain(self.toolchain)),
-            _ => (OVERFLOW_CHECKS, setting.optimized(self.toolchain)),
+            _ => (if has_signed_data { OVERFLOW_CHECKS } else { "" }, setting.optimized(self.toolchain)),
         };
-        let needs_checks = checks == ALL_CHECKS || programs.iter().any(|program| program.signed_data);
-        compile(unoptimized(if needs_checks { checks } else { "" }), &reference)?;
+        let unoptimized = format!("{} {UNOPTIMIZED} {checks}", setting.flags);
+        compile(setting.plain(self.toolchain).flags(&unoptimized), &reference)?;
         if let Err(error) = compile(build, &subject) {
             if programs.len() == 1 {
                 return Ok(vec![Verdict::Fault(Fault::Compiler, format!("{error:#}"))]);
@@ -182,8 +180,7 @@ impl Verdict {
 const UNOPTIMIZED: &str = "-O0 -g0 -fno-wrapv -fsanitize-trap=all";
 const OVERFLOW_CHECKS: &str = "-fsanitize=signed-integer-overflow";
 const ALL_CHECKS: &str = "-fsanitize=undefined,float-cast-overflow";
-/// SIGILL and SIGTRAP.
-const TRAPS: [i32; 2] = [4, 5];
+const TRAPS: [i32; 2] = [libc::SIGILL, libc::SIGTRAP];
 
 fn support() -> PathBuf {
     paths::root().join("tests/fuzz")

@@ -73,8 +73,7 @@ pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
         });
         for (index, (configuration, minimum)) in configurations.iter().enumerate() {
             // Programs that were left out get the benefit of the doubt.
-            let excused = all.len() - sources.len();
-            let minimum = minimum.saturating_sub(excused);
+            let minimum = minimum.saturating_sub(all.len() - sources.len());
             if minimum > 0 {
                 let count = transformed.iter().filter(|ran| ran[index]).count();
                 let note =
