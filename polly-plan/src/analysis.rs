@@ -29,6 +29,8 @@ use crate::math::{Aff, Var};
 use crate::model::{Access, ArrayId, Model, Op, Place, Stmt, Storage, Ty};
 use crate::{dependences, model};
 
+pub use DependenceSummary as Dependence;
+
 /// An affine expression of a nest's counters and parameters. Its numbers must fit in 32 bits.
 #[derive(Clone, PartialEq, Eq, Debug)]
 pub struct Index(Aff);
@@ -114,7 +116,7 @@ pub enum Error {
 /// Instances of two assignments that touch one cell, at least one of them writing it.
 #[derive(Clone, PartialEq, Eq, Debug)]
 #[non_exhaustive]
-pub struct Dependence {
+pub struct DependenceSummary {
     /// The assignment that runs first, and the one that must follow. They count from 0.
     pub source: usize,
     pub sink: usize,
@@ -128,7 +130,7 @@ pub struct Dependence {
 #[derive(Clone, PartialEq, Eq, Debug)]
 #[non_exhaustive]
 pub struct Analysis {
-    pub dependences: Vec<Dependence>,
+    pub dependences: Vec<DependenceSummary>,
     /// The loops that hold an assignment and carry no dependence, in the order in which they start.
     pub parallel_loops: Vec<String>,
 }
@@ -174,7 +176,7 @@ impl Nest {
         let mut dependences = Vec::new();
         for own in &found {
             let ranges = explain::distances(model, own).into_iter();
-            let dependence = Dependence {
+            let dependence = DependenceSummary {
                 source: own.source,
                 sink: own.sink,
                 array: model.array(own.cells.0.array).name.clone(),

@@ -8,7 +8,7 @@ use crate::model::{Access, ArrayId, Expr, ExprId, Model, Op, Stmt, Storage};
 pub const WARM_UP_SHARES: i64 = 32;
 
 /// Some instances of a statement, and when they run.
-#[derive(Clone, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct Piece {
     pub stmt: usize,
     /// Which instances, over the statement's counters and the levels around the piece.

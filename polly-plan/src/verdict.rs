@@ -36,6 +36,23 @@ pub enum Refusal {
     OverBudget(&'static str),
     #[error("a loop pragma asks LLVM for a transformation of its own, or for none")]
     Pragma,
+    #[error("its function {0}")]
+    Function(Exclusion),
+}
+
+/// Why no nest of a function is changed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug, thiserror::Error)]
+pub enum Exclusion {
+    #[error("is optimized for size")]
+    Size,
+    #[error("may look at the floating-point environment")]
+    StrictFloats,
+    #[error("may read address zero")]
+    NullIsValid,
+    #[error("has a computed goto")]
+    ComputedGoto,
+    #[error("is marked to be skipped")]
+    Skipped,
 }
 
 /// Why new loops would gain nothing.

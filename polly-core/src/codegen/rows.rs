@@ -141,16 +141,27 @@ impl Guard<'_> {
                 note(ir.less(start, end));
             });
         });
+        // The first conflict ends the scan: the original might not have read any further either.
+        let failure = ir.new_block("polly.conflict");
+        let leave_if = |is_conflict: Value| {
+            let next = ir.new_block("polly.row");
+            ir.weighted_branch(is_conflict, (failure, 1), (next, 1000));
+            ir.move_to(next);
+        };
+        leave_if(ir.is_set(conflicts.get(ir)));
         for intervals in &read {
             intervals.for_each(ir, |[start, end]| {
                 ir.when(ir.all([ir.less(start, highest), ir.less(lowest, end)]), || {
-                    note(ir.less(start, ir.call_function(end_of_last_before(ir), &[list, filled, end])));
+                    leave_if(ir.less(start, ir.call_function(end_of_last_before(ir), &[list, filled, end])));
                 });
             });
         }
+        let clean = ir.block();
+        ir.move_to(failure);
         ir.call_keeping_errno("free", ir.void_type(), &[list]);
-        let is_clean = ir.equal(conflicts.get(ir), ir.int(0));
-        self.require(is_clean);
+        ir.jump(self.failure(purpose));
+        ir.move_to(clean);
+        ir.call_keeping_errno("free", ir.void_type(), &[list]);
     }
 }
 

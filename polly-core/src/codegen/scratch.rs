@@ -1,8 +1,7 @@
 //! Finds room for the buffers of the new loops: on the stack if they are small, else on the heap.
 
 use llvm_bridge::{Opcode, Value};
-use polly_plan::lower::{ALIGNMENT, Buffer, Program, rounded_up};
-use polly_plan::math::Term;
+use polly_plan::lower::{ALIGNMENT, Program};
 use polly_plan::model::{ArrayId, Purpose};
 use polly_plan::options::Options;
 use rustc_hash::FxHashMap;
@@ -15,10 +14,7 @@ const MOST_BYTES: i64 = 256 << 20;
 /// The same under `-polly-enable-mse`. It only keeps the sum of all buffers from overflowing.
 const MOST_EXPANDED_BYTES: i64 = 1 << 40;
 
-/// The buffer of a loop that does not run may have a negative extent, and must take no room from others.
-pub fn room_for(buffer: &Buffer) -> Term {
-    Term::max([rounded_up(&buffer.bytes), 0.into()])
-}
+
 
 #[derive(Default)]
 pub struct Scratch {
@@ -41,7 +37,7 @@ impl Scratch {
         }
         let (mut total, mut starts) = (ir.int(0), Vec::new());
         for buffer in &program.buffers {
-            let bytes = guard.term(&room_for(buffer));
+            let bytes = guard.term(&buffer.room());
             let most = if options.expand_maximally { MOST_EXPANDED_BYTES } else { MOST_BYTES };
             guard.require(guard.ir.at_most(bytes, ir.int(most)));
             starts.push((buffer.array, total));

@@ -18,7 +18,7 @@ pub use panics::install_panic_hook;
 use polly_plan::machine::{Family, Machine};
 use polly_plan::model::Storage;
 use polly_plan::options::Options;
-use polly_plan::verdict::Stop;
+use polly_plan::verdict::{Exclusion, Stop};
 use report::Reporter;
 use rustc_hash::FxHashSet;
 use selection::Selector;
@@ -29,8 +29,8 @@ use crate::frontend::{Names, Source};
 
 /// LLVM's vectorizer comes next, and gathers through a row pointer that is still read in the loop.
 const HOISTING: &str = "loop-mssa(licm)";
-const EXCLUDING_ATTRIBUTES: [&str; 7] =
-    ["optnone", "optsize", "minsize", "strictfp", "naked", "presplitcoroutine", "null_pointer_is_valid"];
+/// A coroutine comes again once it has been split.
+const UNSEEN_ATTRIBUTES: [&str; 3] = ["optnone", "naked", "presplitcoroutine"];
 
 /// Nests changed in this process, for `-polly-max-nests`.
 static CHANGED_NESTS: AtomicU64 = AtomicU64::new(0);
@@ -69,7 +69,7 @@ impl Optimizer {
 
     fn is_selected(&self, function: Function) -> bool {
         self.options.enabled
-            && !EXCLUDING_ATTRIBUTES.iter().any(|name| function.has_attribute(name))
+            && !UNSEEN_ATTRIBUTES.iter().any(|name| function.has_attribute(name))
             && function.string_attribute("polly.skip.fn").is_none()
             && self.options.selects_function(&function.as_value().name())
     }
@@ -77,13 +77,20 @@ impl Optimizer {
     /// `imported` receives the positions of the loops that were not refused before their JScop file was read.
     fn optimize(&self, host: &Host, imported: &mut Vec<usize>) -> Result<bool, Stop> {
         let original = host.function();
-        if !original.has_cycle()
-            || original.has_annotation("polly.skip.fn")
-            || original.blocks().any(|block| block.has_address_taken())
-        {
+        if !original.has_cycle() { return Ok(false); }
+        let wants_verdicts = self.reporter.has_reader(host) || self.options.profile_directory.is_some();
+        let (info, triple) = (host.target_info(), original.target_triple());
+        let has_errno = triple.contains("linux") && !triple.contains("android");
+        let machine = self.machine(original, &info, has_errno);
+        if let Some(exclusion) = exclusion(original) {
+            if wants_verdicts {
+                let (cfg, names) = (Cfg::new(original), Names::new(original));
+                let source = Source { host, function: original, cfg: &cfg, names: &names, has_errno };
+                let choices = Selector::new(&source, &machine, &self.options, true).refuse_all(exclusion);
+                self.reporter.report(host, &choices);
+            }
             return Ok(false);
         }
-        let wants_verdicts = self.reporter.has_reader(host) || self.options.profile_directory.is_some();
         let is_promising = |cfg: &Cfg| {
             selection::has_candidate(host, cfg, &self.options) || !odd_widths::accesses(cfg).is_empty()
         };
@@ -93,12 +100,9 @@ impl Optimizer {
         let draft = host.draft();
         let function = draft.function();
         let cfg = prepare::prepare(host, function);
-        let (names, info) = (Names::new(function), host.target_info());
-        let triple = original.target_triple();
-        let has_errno = triple.contains("linux") && !triple.contains("android");
-        let source = Source { host, function, cfg: &cfg, names: &names, has_errno };
-        let machine = self.machine(original, &info, has_errno);
-        let mut choices = Selector::new(&source, &machine, &self.options, wants_verdicts).select();
+        let names = Names::new(function);
+let source = Source { host, function, cfg: &cfg, names: &names, has_errno };
+let mut choices = Selector::new(&source, &machine, &self.options, wants_verdicts).select();
         imported.extend(
             choices
                 .iter()
@@ -181,6 +185,18 @@ impl Optimizer {
         }
         .with_caches(self.options.caches)
     }
+}
+
+fn exclusion(function: Function) -> Option<Exclusion> {
+    [
+        (function.has_annotation("polly.skip.fn"), Exclusion::Skipped),
+        (function.has_attribute("optsize") || function.has_attribute("minsize"), Exclusion::Size),
+        (function.has_attribute("strictfp"), Exclusion::StrictFloats),
+        (function.has_attribute("null_pointer_is_valid"), Exclusion::NullIsValid),
+        (function.blocks().any(|block| block.has_address_taken()), Exclusion::ComputedGoto),
+    ]
+    .into_iter()
+    .find_map(|(applies, exclusion)| applies.then_some(exclusion))
 }
 
 /// Whether the function, or one in this module that leads to it, has promised not to block.

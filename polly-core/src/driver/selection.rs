@@ -10,7 +10,7 @@ use polly_plan::machine::Machine;
 use polly_plan::model::Model;
 use polly_plan::options::Options;
 use polly_plan::pipeline::{Findings, Job, plan_region};
-use polly_plan::verdict::{Refusal, Stop};
+use polly_plan::verdict::{Exclusion, Refusal, Stop};
 use polly_records::{Outcome, Verdict};
 
 use super::panics;
@@ -118,6 +118,7 @@ pub struct Selector<'a> {
     wants_verdicts: bool,
     steps_left: u64,
     growth_left: usize,
+    exclusion: Option<Exclusion>,
 }
 
 impl<'a> Selector<'a> {
@@ -139,7 +140,12 @@ impl<'a> Selector<'a> {
             wants_verdicts,
             steps_left: options.scale(budget::FUNCTION_STEPS),
             growth_left,
+exclusion: None,
         }
+    }
+
+    pub fn refuse_all(self, exclusion: Exclusion) -> Vec<Choice> {
+        Self { exclusion: Some(exclusion), ..self }.select()
     }
 
     /// In the order in which they run.
@@ -223,6 +229,9 @@ impl<'a> Selector<'a> {
 
     /// Those in the loop's own body come first, since the nests inside get their own verdicts.
     fn obstacles(&self, region: &Region) -> Vec<(Refusal, Option<Value>)> {
+        if let Some(exclusion) = self.exclusion {
+            return vec![(Refusal::Function(exclusion), None)];
+        }
         let (host, cfg) = (self.source.host, self.cfg);
         let mut obstacles = region.obstacles(host, cfg, self.options.keep_going);
         if !obstacles.is_empty() && !self.options.keep_going {

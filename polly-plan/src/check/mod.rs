@@ -8,14 +8,15 @@
 //!   read and each value left behind sees its original writer.
 //! - Folded private arrays, packed copies and cells held in registers change none of that, and stay
 //!   within their bounds (`storage`).
-//! - Idle members that run along overwrite nothing that is needed (`idle`).
+//! - The members of a group are told apart wherever it matters (`shortcuts`).
 //!
 //! The proofs hold wherever tiles and groups start, and for groups with fewer members. Lowering may
 //! therefore cut edges and tails as it likes.
 
 mod coverage;
-mod idle;
 mod order;
+mod shortcuts;
+mod solved;
 mod storage;
 #[cfg(test)]
 mod tests;
@@ -23,17 +24,19 @@ mod tests;
 use std::cell::RefCell;
 
 use rustc_hash::FxHashMap;
+pub use shortcuts::Shortcuts;
+pub use solved::Solved;
 
 use crate::explain;
 use crate::math::{Aff, System, Term, Var};
-use crate::model::{Access, ArrayId, Model, Param, ParamDef, Ty};
-use crate::plan::{Leaf, Loop, Plan};
+use crate::model::{Access, Model, Param, ParamDef, Ty};
+use crate::plan::{Leaf, Loop, Piece, Plan};
 
 /// A plan that has passed the checker, with the model that it was proved for.
 pub struct Verified {
     model: Model,
     plan: Plan,
-    written_alike: Vec<ArrayId>,
+    shortcuts: FxHashMap<Piece, Shortcuts>,
 }
 
 impl Verified {
@@ -45,14 +48,7 @@ impl Verified {
         &self.plan
     }
 
-    /// The private arrays whose registers the idle members of a group may overwrite.
-    pub fn written_alike(&self) -> &[ArrayId] {
-        &self.written_alike
-    }
-
-    pub fn into_parts(self) -> (Model, Plan) {
-        (self.model, self.plan)
-    }
+    pub fn into_parts(self) -> (Model, Plan, FxHashMap<Piece, Shortcuts>) { (self.model, self.plan, self.shortcuts) }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -72,8 +68,8 @@ pub fn verify(ctx: &isl::Ctx, model: &Model, plan: Plan) -> Checked<Verified> {
         .and_then(|()| checker.check_order())
         .and_then(|()| checker.check_storage(&plan.root, &mut Vec::new()));
     proof.inspect_err(|fault| log::debug!("{fault}:\n{}", explain::show_plan(&model, &plan)))?;
-    let written_alike = checker.arrays_written_alike();
-    Ok(Verified { model, plan, written_alike })
+    let shortcuts = checker.shortcuts()?;
+    Ok(Verified { model, plan, shortcuts })
 }
 
 /// Adds the plan's parameters. The only facts about them are those that their formulas prove.

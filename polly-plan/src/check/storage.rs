@@ -54,7 +54,7 @@ impl<'a> Checker<'a> {
     }
 
     /// Pairs of instances that run inside one entry of a frame, or side by side in a group.
-    fn together(&self, first: &Leaf, second: &Leaf, around: &[&Loop]) -> System {
+    pub(super) fn together(&self, first: &Leaf, second: &Leaf, around: &[&Loop]) -> System {
         around.iter().fold(self.pairs(first, second), |pairs, own| match own.step.group() {
             Some(size) => pairs.and(lead(own) + (size - 1)).and(-lead(own) + (size - 1)),
             None => pairs.and_zero(lead(own)),

@@ -1,6 +1,7 @@
 //! Tests on data around the statements of a register tile.
 
 use super::{Code, Lowerer, Trial};
+use crate::check::Shortcuts;
 use crate::math::Aff;
 use crate::model::{Access, Expr, ExprId, Op, Place, Stmt, Ty};
 use crate::plan::{Frame, Loop, Node, Piece, Samples, Step};
@@ -14,8 +15,6 @@ pub struct LazyCell {
     pub cell: Access,
     pub register: Access,
     pub is_loaded: Access,
-    /// How many loops are outside the hold.
-    pub depth: usize,
 }
 
 impl Lowerer {
@@ -23,13 +22,15 @@ impl Lowerer {
         self.model.exprs.add(Expr::Const(Ty::BOOL, -i64::from(value)))
     }
 
-    /// What must run before a statement, to load the lazy cells that it uses.
-    pub(super) fn first_uses(&mut self, stmt: &Stmt) -> Vec<Stmt> {
+    /// What must run before a statement, to load the lazy cells that it uses. It runs under the
+    /// statement's own tests, so the source touches those cells too.
+    pub(super) fn first_uses(&mut self, stmt: &Stmt, shortcuts: &Shortcuts) -> Vec<Stmt> {
         let (yes, mut before) = (self.truth(true), Vec::new());
         let exprs = &mut self.model.exprs;
         for lazy in &self.lazy_cells {
             if stmt.accesses(exprs).iter().any(|access| access.array == lazy.register.array) {
-                let (is_loaded, mut place) = (exprs.load(&lazy.is_loaded), stmt.place.clone());
+                self.shared_registers.retain(|&flag| shortcuts.lanes_start_together || flag != lazy.is_loaded.array);
+let (is_loaded, mut place) = (exprs.load(&lazy.is_loaded), stmt.place.clone());
                 place.when.push(exprs.apply(Op::Xor, Ty::BOOL, &[is_loaded, yes]));
                 for (target, value) in [(&lazy.register, exprs.load(&lazy.cell)), (&lazy.is_loaded, yes)] {
                     before.push(Stmt {
@@ -44,24 +45,8 @@ impl Lowerer {
         before
     }
 
-    /// The lanes share a flag only if each lane that uses the cell at all does so whenever another does.
-    pub(super) fn check_flag_is_shared(&mut self, stmt: &Stmt) {
-        let Some(lazy) = self.lazy_cells.iter().find(|lazy| lazy.is_loaded.array == stmt.target.array) else {
-            return;
-        };
-        let inside = &self.around[lazy.depth..];
-        let differs = self.around.iter().filter(|own| matches!(own.step, Step::Lanes { .. })).any(|own| {
-            let member = own.level.member();
-            let is_ragged =
-                |bound: &Aff| bound.has(member) && inside.iter().any(|inner| bound.has(inner.level));
-            stmt.place.domain.iter().any(is_ragged)
-                || stmt.place.when.iter().any(|&test| self.model.exprs.any(test, |node| node.has(member)))
-        });
-        self.shared_registers.retain(|&array| !differs || array != stmt.target.array);
-    }
-
     /// Gives statements under one test a version for when it passes in all rows, and all lazy cells
-    /// are loaded. The test is made for all rows first, so the statements must not change it.
+    /// are loaded. All members must run, so that the source makes the same tests.
     pub(super) fn with_passing_version(&mut self, code: Code) -> Code {
         let Some(test) = self.common_test(&code) else { return code };
         let flags: Vec<_> =
@@ -84,16 +69,7 @@ impl Lowerer {
                 && when.first() == Some(&test)
                 && (when.len() == 1 || (when.len() == 2 && is_first_use(stmt)))
         };
-        let is_unfit = |node: &Expr| {
-            node.op().is_some_and(|op| op.errno().is_some())
-                || node.as_load().is_some_and(|read| stmts.iter().any(|stmt| stmt.target.array == read.array))
-                || self
-                    .around
-                    .iter()
-                    .any(|own| matches!(own.step, Step::Lanes { .. }) && node.has(own.level.member()))
-        };
-        let has_rows = self.around.iter().any(|own| matches!(own.step, Step::Rows(_)));
-        (has_rows && stmts.iter().all(is_alike) && !exprs.any(test, is_unfit)).then_some(test)
+        (self.early_tests.contains(&test) && stmts.iter().all(is_alike)).then_some(test)
     }
 
     /// Tries a statement's first test at points all over its domain, and weighs passes against

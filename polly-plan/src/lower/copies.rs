@@ -38,9 +38,7 @@ impl Lowerer {
         let (name, ty) = (self.model.array(layout.array).name.clone(), self.type_of(layout.array));
         if layout.dimensions.is_empty() {
             let register = self.new_register(name, ty);
-            if self.held_from.is_some() && self.written_alike.contains(&layout.array) {
-                self.group_registers.push(register.array);
-            }
+            
             self.redirections.push(Redirection::Array(layout.array, register.clone()));
             return Ok(Code::Declare(register, Box::new(self.node(body)?)));
         }
@@ -94,6 +92,7 @@ impl Lowerer {
         Piece { stmt: self.model.stmts.len() - 1, splits: Vec::new(), bindings }
     }
 
+    /// Each cell is loaded and stored over its domain alone, which the checker has shown to be that of its users.
     pub(super) fn hold(&mut self, holds: &[Hold], body: &Node) -> Result<Code, Stop> {
         let (mut registers, mut flags, mut loads, mut stores) =
             (Vec::new(), Vec::new(), Vec::new(), Vec::new());
@@ -114,7 +113,6 @@ impl Lowerer {
                     cell: cell.clone(),
                     register: register.clone(),
                     is_loaded,
-                    depth: self.around.len(),
                 });
             } else {
                 loads.push(Node::Run(self.extra_piece(
@@ -139,11 +137,10 @@ impl Lowerer {
                 .zip(&registers)
                 .map(|(hold, register)| Redirection::Cell(hold.cell.clone(), register.clone())),
         );
-        self.group_registers.extend(registers.iter().map(|register| register.array));
-        let (outer, outer_cells) = (self.held_from.replace(self.around.len()), self.lazy_cells.len());
+        let outer_cells = self.lazy_cells.len();
         self.lazy_cells.extend(lazy_cells);
         let code = Code::Sequence(vec![before, self.node(body)?, after]);
-        self.held_from = outer;
+        
         self.lazy_cells.truncate(outer_cells);
         Ok(registers
             .into_iter()
@@ -152,6 +149,7 @@ impl Lowerer {
     }
 
     /// The copy holds one group after another; within a group, one step of the sums after another.
+    /// Groups start from the copy's origin, and it is rounded up to whole ones, so idle members stay inside.
     pub(super) fn pack(&mut self, pack: &Pack, body: &Node) -> Result<Code, Stop> {
         let (ty, size) = (self.model.exprs[pack.value].ty(), pack.group.step.group().expect("a group"));
         let along = pack

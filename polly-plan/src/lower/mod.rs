@@ -4,6 +4,8 @@
 //! counts from there.
 //!
 //! Invariant: nothing here sees LLVM.
+//! Invariant: each statement runs for exactly the instances of its piece, in the plan's order. The only
+//! exceptions are the checker's [`Shortcuts`].
 
 mod bounds;
 mod conditions;
@@ -13,12 +15,13 @@ mod print;
 mod versions;
 
 use conditions::LazyCell;
-pub use needs::{ALIGNMENT, rounded_up};
+pub use needs::ALIGNMENT;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::check::Verified;
+use crate::check::{Shortcuts, Solved, Verified};
 use crate::math::{Aff, Bound, System, Term, Var};
 use crate::model::{Access, ArrayId, Expr, ExprId, Model, Stmt, Storage};
-use crate::plan::{Frame, Loop, Node, Piece, Prediction, Step};
+use crate::plan::{Frame, Loop, Node, Piece, Prediction};
 use crate::verdict::Stop;
 
 #[derive(Clone, Debug)]
@@ -86,8 +89,8 @@ pub struct Program {
 }
 
 pub fn lower(verified: Verified) -> Result<Program, Stop> {
-    let written_alike = verified.written_alike().to_vec();
-    let (mut model, plan) = verified.into_parts();
+    
+    let (mut model, plan, shortcuts) = verified.into_parts();
     model.levels = plan.levels.clone();
     let known = model.system(&[]);
     let buffers = imported_buffers(&model);
@@ -97,9 +100,7 @@ pub fn lower(verified: Verified) -> Result<Program, Stop> {
         around: Vec::new(),
         known,
         redirections: Vec::new(),
-        held_from: None,
-        group_registers: Vec::new(),
-        written_alike,
+        shortcuts, early_tests: FxHashSet::default(),
         lazy_cells: Vec::new(),
         shared_registers: Vec::new(),
     };
@@ -145,67 +146,18 @@ struct Lowerer {
     /// What the loops and conditions around the present point guarantee.
     known: System,
     redirections: Vec<Redirection>,
-    /// How many loops are outside the innermost `Hold`.
-    held_from: Option<usize>,
-    /// Registers that belong to one member each, and that nothing reads in a member that a write skips.
-    group_registers: Vec<ArrayId>,
-    /// The private arrays of which the checker has proved that.
-    written_alike: Vec<ArrayId>,
+    /// The checker's. The pieces that lowering adds have none.
+    shortcuts: FxHashMap<Piece, Shortcuts>,
+    /// The tests of the present body that may be made before it.
+    early_tests: FxHashSet<ExprId>,
     lazy_cells: Vec<LazyCell>,
     shared_registers: Vec<ArrayId>,
 }
 
-/// A piece in terms of levels and members.
-struct Solved {
-    counters: Vec<(Var, Aff)>,
-    constraints: Vec<Aff>,
-}
-
-impl Solved {
-    fn value_of(&self, var: Var) -> Option<Aff> {
-        self.counters.iter().find(|entry| entry.0 == var).map(|entry| entry.1.clone())
-    }
-
-    fn translate(&self, form: &Aff) -> Aff {
-        form.map(&|var| self.value_of(var))
-    }
-}
-
 impl Lowerer {
-    /// Inverts a piece's bindings for these loops.
     fn solve<'a>(&self, piece: &Piece, loops: impl IntoIterator<Item = &'a Loop>) -> Result<Solved, Stop> {
-        let mut solved = Solved {
-            counters: Vec::new(),
-            constraints: [self.model.stmts[piece.stmt].place.domain.as_slice(), &piece.splits].concat(),
-        };
-        for own in loops {
-            let Some((_, value)) = piece.bindings.iter().find(|binding| binding.0 == own.level) else {
-                continue;
-            };
-            if matches!(own.step, Step::Tile(_)) {
-                solved.constraints.extend(own.step.bind(System::default(), own.level, value).inequalities);
-                continue;
-            }
-            let member = if own.step.group().is_some() { own.level.member().into() } else { Aff::default() };
-            let gap = solved.translate(value) - own.level - member;
-            match gap.terms().iter().rfind(|term| term.0.is_counter() && term.1.abs() == 1) {
-                Some(&(counter, sign)) => {
-                    let solution = gap.without(counter) * -sign;
-                    solved
-                        .counters
-                        .iter_mut()
-                        .for_each(|entry| entry.1 = entry.1.substitute(counter, &solution));
-                    solved.counters.push((counter, solution));
-                }
-                None => solved.constraints.extend([gap.clone(), -gap]),
-            }
-        }
-        solved.constraints =
-            crate::math::unique(solved.constraints.iter().map(|constraint| solved.translate(constraint)));
-        if solved.constraints.iter().any(|constraint| constraint.vars().any(Var::is_counter)) {
-            return Err(Stop::Bug(format!("the loops around S{} do not determine its counters", piece.stmt)));
-        }
-        Ok(solved)
+        Solved::of(&self.model, piece, loops)
+            .ok_or_else(|| Stop::Bug(format!("the loops around S{} do not determine its counters", piece.stmt)))
     }
 
     /// The node as the whole body of a loop or region, in two versions if that pays.
@@ -255,9 +207,17 @@ impl Lowerer {
                 }),
             }
         }
-        let mut parts: Vec<_> =
-            self.first_uses(&stmt).into_iter().map(|first| self.place(first, &solved)).collect();
-        let own = self.place(stmt, &solved);
+        let shortcuts = self.shortcuts.get(piece).cloned().unwrap_or_default();
+        let first_uses = self.first_uses(&stmt, &shortcuts);
+        let mut parts: Vec<_> = first_uses.into_iter().map(|first| self.place(first, &solved)).collect();
+        let mut own = self.place(stmt, &solved);
+        if let Code::Run(stmt) = &mut own {
+            self.run_idle_members(stmt, &shortcuts.idle_members);
+            match stmt.place.when.first() {
+                Some(&test) if shortcuts.tests_ahead => _ = self.early_tests.insert(test),
+                test => self.early_tests.retain(|other| Some(other) != test),
+            }
+        }
         if parts.is_empty() {
             return Ok(own);
         }
@@ -265,7 +225,8 @@ impl Lowerer {
         Ok(Code::Sequence(parts))
     }
 
-    /// The statement over levels and members, with the conditions that the loops leave to it.
+    /// The statement over levels and members, with the conditions that the loops leave to it. A condition
+    /// is dropped only where `known` proves it.
     fn place(&mut self, mut stmt: Stmt, solved: &Solved) -> Code {
         stmt.map_vars(&mut self.model.exprs, &|var| solved.value_of(var));
         let known = self.with_members(self.known.clone());
@@ -277,8 +238,7 @@ impl Lowerer {
             return Code::Sequence(Vec::new());
         }
         stmt.place.when.retain(|condition| !is_settled(condition));
-        self.check_flag_is_shared(&stmt);
-        self.run_idle_members(&mut stmt);
+        
         Code::Run(stmt)
     }
 

@@ -1,16 +1,35 @@
 //! What a program needs from its host: scratch memory, and room for code.
 
-use super::{Code, For, Program};
-use crate::math::Term;
-use crate::model::{Access, Test};
+use super::{Buffer, Code, Program};
+use crate::math::{Term, Var};
+use crate::model::{Access, Stmt, Test};
+use crate::plan::Step;
 
 pub const ALIGNMENT: i64 = 64;
 /// Scratch up to this size is on the stack. Threads and recursion leave little room there.
 const STACK_BYTES: i64 = 2048;
 
+/// Instructions for one vector whose lanes lie apart. LLVM spends long on each shuffle.
+const CROSSING: usize = 6;
+
+impl Buffer {
+    /// The buffer of a loop that does not run may have a negative extent, and must take no room from others.
+    pub fn room(&self) -> Term {
+        Term::max([(self.bytes.clone() + (ALIGNMENT - 1)).over(ALIGNMENT).times(ALIGNMENT), 0.into()])
+    }
+}
+
+/// The groups around some code.
+#[derive(Clone, Copy)]
+struct Copies {
+    count: usize,
+    /// The member that the lanes count, and their number.
+    lanes: Option<(Var, usize)>,
+}
+
 impl Program {
     pub fn scratch_bytes(&self) -> Term {
-        self.buffers.iter().fold(Term::from(0), |sum, buffer| sum + rounded_up(&buffer.bytes))
+        self.buffers.iter().fold(Term::from(0), |sum, buffer| sum + buffer.room())
     }
 
     pub fn fits_stack(&self) -> bool {
@@ -26,48 +45,50 @@ impl Program {
 
     /// About how many instructions the new loops will have.
     pub fn size(&self) -> usize {
-        self.size_of(&self.code, 1) + 12 * self.model.guard.len()
+        self.size_of(&self.code, Copies { count: 1, lanes: None }) + 12 * self.model.guard.len()
     }
 
-    /// What it takes to transpose squares of rows and lanes. LLVM spends long on each shuffle.
-    fn transposing(&self, code: &For, rows: usize) -> usize {
-        let Code::Either { fast, .. } = &code.body else { return 0 };
-        let crosses =
-            |access: &&Access| access.offset.coefficient(code.own.level.member()).as_constant().is_none();
-        let stmts = fast.statements().filter(|_| rows > 1).unwrap_or_default();
-        80 * rows * stmts.iter().flat_map(|stmt| stmt.accesses(&self.model.exprs)).filter(crosses).count()
-    }
-
-    fn size_of(&self, code: &Code, copies: usize) -> usize {
+    fn size_of(&self, code: &Code, copies: Copies) -> usize {
         match code {
-            // The emitter computes once what neighbouring statements share.
-            Code::Sequence(_) if let Some(stmts) = code.statements() => {
-                let roots: Vec<_> = stmts.iter().flat_map(|stmt| stmt.roots()).collect();
-                copies * (2 * stmts.len() + self.model.exprs.reachable(&roots).len())
-            }
+            _ if let Some(stmts) = code.statements() => copies.count * self.size_of_body(&stmts, copies.lanes),
             Code::Sequence(parts) => parts.iter().map(|part| self.size_of(part, copies)).sum(),
             Code::If(_, body) | Code::Declare(_, body) => self.size_of(body, copies),
-            Code::Run(stmt) => copies * (2 + self.model.exprs.reachable(&stmt.roots()).len()),
-            Code::InTurn(body) => self.size_of(body, 8 * copies),
+            Code::InTurn(body) => self.size_of(body, Copies { count: 8 * copies.count, lanes: None }),
             Code::Either { fast, general, .. } | Code::AllPass { fast, general, .. } => {
                 self.size_of(fast, copies) + self.size_of(general, copies)
             }
             Code::For(code) => {
-                10 + self.transposing(code, copies)
-                    + self.size_of(
-                        &code.body,
-                        copies
-                            * if let crate::plan::Step::Lanes { vectors, .. } = code.own.step {
-                                vectors
-                            } else {
-                                code.own.step.group().unwrap_or(1)
-                            } as usize,
-                    )
+                let inside = match code.own.step {
+                    Step::Lanes { lanes, vectors } => Copies {
+                        count: copies.count * vectors as usize,
+                        lanes: Some((code.own.level.member(), lanes as usize)),
+                    },
+                    ref step => Copies { count: copies.count * step.group().unwrap_or(1) as usize, ..copies },
+                };
+                10 + match &code.body {
+                    Code::Either { fast, general, .. } if code.has_single_tail => {
+                        self.size_of(fast, inside) + self.size_of(general, copies)
+                    }
+                    body => self.size_of(body, inside),
+                }
             }
+            Code::Run(_) => unreachable!("it is one statement"),
         }
+    }
+
+    /// The emitter computes once what neighbouring statements share.
+    fn size_of_body(&self, stmts: &[&Stmt], lanes: Option<(Var, usize)>) -> usize {
+        let roots: Vec<_> = stmts.iter().flat_map(|stmt| stmt.roots()).collect();
+        let crossing = lanes.map_or(0, |(member, lanes)| {
+            let crosses = |access: &&Access| {
+                let stride = access.offset.coefficient(member).as_constant();
+                access.row.has(member) || stride.is_none_or(|bytes| bytes.abs() > 4 * access.ty.bytes())
+            };
+            let accesses = self.model.exprs.loads(&roots).into_iter().chain(stmts.iter().map(|stmt| &stmt.target));
+            accesses.filter(crosses).count() * CROSSING * lanes.ilog2() as usize
+        });
+        2 * stmts.len() + self.model.exprs.reachable(&roots).len() + crossing
     }
 }
 
-pub fn rounded_up(bytes: &Term) -> Term {
-    (bytes.clone() + (ALIGNMENT - 1)).over(ALIGNMENT).times(ALIGNMENT)
-}
+

@@ -2,7 +2,7 @@
 
 use super::{Code, Lowerer};
 use crate::math::{Aff, System, Var};
-use crate::model::{Expr, Op, Stmt, Storage};
+use crate::model::Stmt;
 
 impl Code {
     /// Whether it has no loops.
@@ -82,7 +82,7 @@ impl Lowerer {
         }
     }
 
-    /// For a loop in lanes: what is not usual is done one value at a time.
+    /// For a loop in lanes: what is not usual is done one value at a time. The proof covers groups of one.
     pub(super) fn with_single_tail(&mut self, code: Code) -> Code {
         let member = self.around.last().expect("the loop").level.member();
         let (usual, fast) =
@@ -95,7 +95,8 @@ impl Lowerer {
         Code::Either { usual, fast: Box::new(self.with_passing_version(fast)), general: Box::new(general) }
     }
 
-    /// For a loop that takes several steps at once where all of them are usual, and else one.
+    /// For a loop that takes several steps at once where all of them are usual, and else one. The
+    /// constraints are affine, so those that hold in the first and the last step hold between.
     pub(super) fn unrolled(&mut self, code: Code, steps: i64) -> Code {
         let level = self.around.last().expect("the loop").level;
         let later = |step: i64| move |var: Var| (var == level).then(|| Aff::from(level) + step);
@@ -111,6 +112,7 @@ impl Lowerer {
         Code::Either { usual: self.known.essential(&usual), fast, general: Box::new(code) }
     }
 
+    /// The code without the tests that the returned constraints settle for all members.
     fn fast_version(&mut self, code: &Code) -> Option<(Vec<Aff>, Code)> {
         let innermost = self.around.last().map(|own| own.level);
         let (mut usual, mut fast) = (Vec::new(), code.clone());
@@ -167,31 +169,10 @@ impl Lowerer {
         Some((usual, fast))
     }
 
-    /// Lets the idle members of a group run along, where they touch only their own registers and
-    /// padded copies. Then full and partial tiles share one inner loop.
-    pub(super) fn run_idle_members(&mut self, stmt: &mut Stmt) {
-        let Some(depth) = self.held_from.filter(|_| self.group_registers.contains(&stmt.target.array)) else {
-            return;
-        };
-        if !stmt.place.when.is_empty() || stmt.has_op(&self.model.exprs, Op::is_expensive) {
-            return;
-        }
-        let is_inner = |var: Var| self.around[depth..].iter().any(|own| own.level == var);
+    /// Lets the idle members of these groups run along. Then full and partial tiles share one inner loop.
+    pub(super) fn run_idle_members(&mut self, stmt: &mut Stmt, groups: &[Var]) {
         for (member, size) in self.members().collect::<Vec<_>>().into_iter().rev() {
-            let is_safe = |id| match &self.model.exprs[id] {
-                Expr::Load(read) => {
-                    read.dynamics.is_empty()
-                        && (!read.has(member)
-                            || self.model.array(read.array).storage == Storage::Scratch { padded: true })
-                }
-                _ => true,
-            };
-            let is_simple = |bound: &Aff| {
-                !bound.has(member) || (bound.coefficient(member).abs() == 1 && !bound.vars().any(is_inner))
-            };
-            if stmt.place.domain.iter().all(is_simple)
-                && self.model.exprs.reachable(&stmt.roots()).into_iter().all(is_safe)
-            {
+            if groups.contains(&member) && stmt.place.when.is_empty() {
                 let some_member = System::of(&stmt.place.domain)
                     .and(member.into())
                     .and(Aff::from(size - 1) - member)

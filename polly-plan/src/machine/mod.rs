@@ -4,6 +4,9 @@ mod families;
 
 use crate::model::Ty;
 
+/// First-level caches are indexed by the offset in the smallest page.
+const PAGE_BYTES: i64 = 4096;
+
 #[derive(Clone, PartialEq, Debug)]
 pub struct Machine {
     pub pointer_bits: u32,
@@ -59,6 +62,15 @@ impl Machine {
 
     pub fn with_caches(self, caches: [Option<i64>; 3]) -> Self {
         Self { caches: [0, 1, 2].map(|level| caches[level].unwrap_or(self.caches[level])), ..self }
+    }
+
+    /// Addresses that are a multiple of this apart share a set of the first-level cache.
+    pub fn way_bytes(&self) -> i64 {
+        PAGE_BYTES
+    }
+
+    pub fn ways(&self) -> i64 {
+        self.caches[0] / self.way_bytes()
     }
 
     pub fn lanes(&self, ty: Ty) -> i64 {

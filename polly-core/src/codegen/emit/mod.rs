@@ -335,7 +335,7 @@ impl<'a> Emitter<'a> {
         let take_buffers = |emitter: &mut Self, ticket: Value| {
             for buffer in buffers.iter().filter(|buffer| buffer.is_per_thread) {
                 let (bytes, ir) =
-                    (emitter.values.guard.term(&super::scratch::room_for(buffer)), &emitter.values.ir);
+                    (emitter.values.guard.term(&buffer.room()), &emitter.values.ir);
                 emitter
                     .memory
                     .buffers

@@ -3,7 +3,7 @@
 //! tests/lit/verdicts follows the advice for each kind, and sees the nest optimized.
 
 use llvm_bridge::{Opcode, Value};
-use polly_plan::verdict::Refusal;
+use polly_plan::verdict::{Exclusion, Refusal};
 use polly_records::{Outcome, Verdict};
 
 use super::variation::Variation;
@@ -66,7 +66,17 @@ impl Subject<'_> {
             Refusal::OverBudget("the depth of a nest") => return None,
             Refusal::OverBudget(_) => "split the nest or its function, or lift the limit with -polly-dependences-computeout=0".to_owned(),
             Refusal::Pragma => format!("remove the {}", language.pick("pragma", "directive", "attribute")),
-            Refusal::Target(_) => return None,
+            Refusal::Function(Exclusion::Size) => language.pick(
+                "build with -O2 or -O3, and do not mark it cold",
+                "build with -O2 or -O3",
+                "build with opt-level 2 or 3, and do not mark it cold",
+            ).to_owned(),
+            Refusal::Function(Exclusion::StrictFloats) => {
+                "build without -frounding-math, -ftrapping-math, -ffp-model=strict and FENV_ACCESS".to_owned()
+            }
+            Refusal::Function(Exclusion::NullIsValid) => "build without -fno-delete-null-pointer-checks".to_owned(),
+            Refusal::Function(Exclusion::ComputedGoto) => "move the nest to a function of its own that is not inlined".to_owned(),
+            Refusal::Function(Exclusion::Skipped) | Refusal::Target(_) => return None,
         })
     }
 

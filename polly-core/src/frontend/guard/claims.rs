@@ -27,6 +27,8 @@ pub struct Claim<'a> {
     pub accesses: Vec<Value>,
     /// Whether it is read only by the guard, before the new loops store anything.
     pub is_read_first: bool,
+    /// Whether it is the cell of one parameter.
+    pub is_parameter: bool,
     /// Whether it is accessed as an `int`, or in smaller parts.
     pub could_be_errno: bool,
 }
@@ -56,7 +58,8 @@ impl<'a> GuardBuilder<'a> {
                     let footprint = &mut self.output.model.array_mut(extent.array).footprint;
                     *footprint =
                         footprint.take().map(|bytes| bytes.times(rows.last.clone() - rows.first.clone() + 1));
-                    self.claim_sites(extent, Anchor::Rows(rows))
+                    let AccessSite { access, place, .. } = &extent.sites[0];
+self.claim_sites(extent, Anchor::Rows(in_order_of(rows, &access.row, &place.loops)))
                 }
                 _ => unreachable!("only memory has extents"),
             };
@@ -87,8 +90,7 @@ impl<'a> GuardBuilder<'a> {
             name: self.output.model.array(extent.array).name.clone(),
             stores: extent.sites.iter().filter(|site| site.writes).map(origin).collect(),
             accesses: extent.sites.iter().map(origin).collect(),
-            is_read_first: false,
-            could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
+            is_read_first: false, is_parameter: false, could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
         }
     }
 
@@ -118,8 +120,7 @@ impl<'a> GuardBuilder<'a> {
             name: self.output.model.name(base),
             stores: Vec::new(),
             accesses,
-            is_read_first: false,
-            could_be_errno: false,
+            is_read_first: false, is_parameter: false, could_be_errno: false,
         }
     }
 
@@ -129,8 +130,7 @@ impl<'a> GuardBuilder<'a> {
         for &param in times.keys() {
             let ((base, cell), loads) = (self.cell_of(param), self.walked_loads(param));
             claims.push(Claim {
-                is_read_first: true,
-                could_be_errno: matches!(self.output.model.params[param.index()].ty, Ty::Int(..=32)),
+                is_read_first: true, is_parameter: true, could_be_errno: matches!(self.output.model.params[param.index()].ty, Ty::Int(..=32)),
                 ..self.claim_read(base, cell, loads.iter().map(|hoisted| hoisted.load).collect())
             });
             for hoisted in loads {
@@ -144,10 +144,20 @@ impl<'a> GuardBuilder<'a> {
                     is_read_first: true,
                     ..self.claim_table(&rows, minus.unwrap_or(0), vec![hoisted.load])
                 });
-                self.prover()
-                    .add_check(Test::Uniform { rows, minus: *minus, value: (*value).into() }, Purpose::Rows);
+                let rows = in_order_of(rows, &entry.row, &place.loops);
+self.prover().add_check(Test::Uniform { rows, minus: *minus, value: (*value).into() }, Purpose::Rows);
             }
         }
         Ok(claims)
+    }
+}
+
+/// The same rows, so that a scan goes the way that the loops do. One that stops at the first bad row
+/// then reads no entry that the original would not have reached.
+fn in_order_of(rows: TableRows, row: &Poly, loops: &[Var]) -> TableRows {
+    let step = loops.iter().find(|&&counter| row.has(counter)).map(|&counter| row.coefficient(counter));
+    match step.is_some_and(|step| step.constant() < 0) {
+        true => TableRows { table: Table { stride: -rows.table.stride, ..rows.table }, first: -rows.last, last: -rows.first },
+        false => rows,
     }
 }

@@ -34,6 +34,7 @@ impl GuardBuilder<'_> {
             };
             self.prover().add_check(test, Purpose::NoOverlap);
         }
+        self.protect_sizes_from_rows(&claims, &pairs)?;
         // The rows of one table may meet each other.
         let written_rows =
             (0..claims.len()).filter(|&index| claims[index].object.is_none() && claims[index].is_written());
@@ -48,6 +49,24 @@ impl GuardBuilder<'_> {
                 .add_check(Test::RowsApart(spans), if has_rows { Purpose::Rows } else { Purpose::NoOverlap });
         }
         self.protect_errno(&claims)
+    }
+
+    /// A row that lies over a size could end the original early, before the end of a table. So before any
+    /// scan trusts the sizes, the written rows are tried in order, up to the first that meets one.
+    fn protect_sizes_from_rows(&mut self, claims: &[Claim], pairs: &[[usize; 2]]) -> Result<(), Stop> {
+        let is_threat = |&[rows, size]: &[usize; 2]| {
+            claims[rows].has_rows() && claims[rows].is_written() && claims[size].is_parameter
+        };
+        let threats: Vec<_> = pairs.iter().flat_map(|&[a, b]| [[a, b], [b, a]]).filter(is_threat).collect();
+        let mut spans = Vec::new();
+        for index in unique(threats.into_iter().flatten()) {
+            // Those that count as written are listed first.
+            spans.push((self.span_of(&claims[index])?, claims[index].is_parameter));
+        }
+        if !spans.is_empty() {
+            self.prover().add_check(Test::RowsApart(spans), Purpose::Rows);
+        }
+        Ok(())
     }
 
     fn pairs_that_may_meet(&self, claims: &[Claim]) -> Result<Vec<[usize; 2]>, Stop> {

@@ -9,9 +9,7 @@ use crate::math::Var;
 use crate::model::{Access, Expr, ExprId, Stmt};
 use crate::schedule::tuning::TUNING;
 
-/// Rows that are a multiple of this apart fall into one or two sets of the first-level cache.
-const ALIASING_BYTES: i64 = 2048;
-const CACHE_WAYS: f64 = 8.0;
+
 
 /// When one step of the inner loops takes at least `latency`.
 pub fn cycles(machine: &Machine, body: &Body, shape: &Arrangement, latency: f64) -> f64 {
@@ -187,8 +185,8 @@ impl<'a> Demand<'a> {
         let pieces = lanes as f64 / run;
         self.slots += count * pieces * if own.is_store { 2.0 } else { 1.0 };
         self.operations += count * (shuffle * run.log2() + 0.5 * (pieces - 1.0));
-        if matches!(across, Stride::Bytes(bytes) if bytes % ALIASING_BYTES == 0)
-            && count * lanes as f64 > CACHE_WAYS
+        // Such rows fall into one or two sets of the first-level cache.
+        if matches!(across, Stride::Bytes(bytes) if bytes % (self.machine.way_bytes() / 2) == 0) && count * lanes as f64 > self.machine.ways() as f64
         {
             self.stalls += count * pieces;
         }

@@ -7,8 +7,7 @@ use crate::math::{Term, unique};
 use crate::model::Access;
 use crate::schedule::tuning::TUNING;
 
-/// Addresses that are a multiple of this apart share a set of the first-level cache.
-const CACHE_WAY_BYTES: i64 = 4096;
+
 
 pub struct Transposition {
     pub shape: Arrangement,
@@ -64,7 +63,7 @@ impl Transposition {
         let written = walkers.iter().filter(|own| own.is_store && has_several && has_pitch(own.access));
         let stays_cached = unique(written.map(|own| {
             let pitch = Term::from(own.access.offset.coefficient(lanes));
-            pitch.clone() - pitch.over(CACHE_WAY_BYTES).times(CACHE_WAY_BYTES) - 1
+            pitch.clone() - pitch.over(machine.way_bytes()).times(machine.way_bytes()) - 1
         }));
         let operations = body.evaluated(&[]).len() as i64;
         let sized = |vectors: i64| {
