@@ -24,7 +24,8 @@ struct BlockInfo {
 
 /// Twin of `CallInfo` in value.rs.
 struct CallInfo {
-  bool IsLibraryFunction, AccessesMemory, AlwaysReturns, IsConvergent, IsHint, HasVectorVariant;
+  bool IsLibraryFunction, AccessesMemory, AlwaysReturns, IsConvergent, IsHint, HasVectorVariant,
+      IsNoInline;
 };
 
 /// Twin of `TargetInfo` in host.rs.
@@ -107,7 +108,8 @@ void polly_rs_call_info(Host *H, CallBase *Call, CallInfo *Info) {
            Call->willReturn() && Call->doesNotThrow(),
            Call->isConvergent() || Call->cannotDuplicate(),
            Intrinsic && Intrinsic->isAssumeLikeIntrinsic() && Call->getType()->isVoidTy(),
-           Callee && Library.isFunctionVectorizable(Callee->getName())};
+           Callee && Library.isFunctionVectorizable(Callee->getName()),
+           Call->isNoInline()};
 }
 
 void polly_rs_target_info(Host *H, TargetInfo *Info) {

@@ -163,17 +163,21 @@ Value *polly_rs_masked_store(IRBuilder<> *Builder, Value *Stored, Value *Address
              : Builder->CreateMaskedStore(Stored, Address, Align(Alignment), Mask);
 }
 
-/// Repeats a call with other arguments, without the facts that held only at the original.
-Value *polly_rs_repeat_call(IRBuilder<> *Builder, CallInst *Model, Value **Arguments,
+/// Repeats a call with other operands, without the facts that held only at the original.
+Value *polly_rs_repeat_call(IRBuilder<> *Builder, CallInst *Model, Value *Callee, Value **Arguments,
                             size_t Count) {
-  CallInst *Call =
-      Builder->CreateCall(Model->getFunctionType(), Model->getCalledOperand(), {Arguments, Count});
+  CallInst *Call = Builder->CreateCall(Model->getFunctionType(), Callee, {Arguments, Count});
   Call->setCallingConv(Model->getCallingConv());
   Call->setAttributes(Model->getAttributes());
   Call->dropUBImplyingAttrsAndMetadata();
   if (isa<FPMathOperator>(Call))
     Call->copyFastMathFlags(Model);
   return Call;
+}
+
+bool polly_rs_inline_call(CallBase *Call) {
+  InlineFunctionInfo Info;
+  return InlineFunction(*Call, Info, /*MergeAttributes=*/true).isSuccess();
 }
 
 /// Moves the blocks to a function `void(ptr)`, and returns the call that replaces them.

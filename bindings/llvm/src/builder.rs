@@ -343,12 +343,18 @@ impl Builder {
     }
 
     /// Repeats a direct call with other arguments.
+    /// For a call through a pointer, that comes last.
     pub fn repeat_call(&self, model: Value, arguments: &[Value]) -> Value {
-        assert!(model.is(Opcode::LLVMCall) && model.callee().is_some());
+        assert!(model.is(Opcode::LLVMCall));
+        let (callee, arguments) = match model.callee() {
+            Some(callee) => (callee, arguments),
+            None => arguments.split_last().map(|(&callee, rest)| (callee, rest)).expect("a callee"),
+        };
         self.made(unsafe {
             ffi::polly_rs_repeat_call(
                 self.at(),
                 model.raw(),
+                callee.raw(),
                 Value::raw_list(arguments).as_ptr(),
                 arguments.len(),
             )

@@ -175,9 +175,11 @@ unsafe extern "C" {
         align: u32,
         mask: ValueRef,
     ) -> ValueRef;
+    pub fn polly_rs_inline_call(call: ValueRef) -> bool;
     pub fn polly_rs_repeat_call(
         builder: BuilderRef,
         model: ValueRef,
+        callee: ValueRef,
         arguments: *const ValueRef,
         count: usize,
     ) -> ValueRef;

@@ -109,6 +109,19 @@ impl Function {
     }
 
     /// The functions whose instructions mention this one.
+    /// All those of its module.
+    pub fn siblings(self) -> impl Iterator<Item = Function> {
+        let found = |raw: LLVMValueRef| (!raw.is_null()).then(|| Function::of(raw));
+        let first = found(unsafe { LLVMGetFirstFunction(LLVMGetGlobalParent(self.raw())) });
+        successors(first, move |function| found(unsafe { LLVMGetNextFunction(function.raw()) }))
+    }
+
+    /// Whether a call through a pointer has this function's type.
+    pub fn suits(self, call: Value) -> bool {
+        call.is(Opcode::LLVMCall)
+            && unsafe { LLVMGlobalGetValueType(self.raw()) == LLVMGetCalledFunctionType(call.raw()) }
+    }
+
     pub fn callers(self) -> impl Iterator<Item = Function> {
         let blocks = self.as_value().users().filter_map(Value::block);
         blocks.map(|block| Function::of(unsafe { LLVMGetBasicBlockParent(block.raw()) }))
@@ -214,6 +227,13 @@ impl Host {
         assert!(function != self.function, "the original changes only through a draft");
         let parsed = unsafe { ffi::polly_rs_run_passes(self.raw, function.raw(), Text::new(pipeline)) };
         assert!(parsed, "LLVM does not know the pipeline {pipeline}");
+    }
+
+    /// Replaces a call in a draft by its callee's body. Returns whether that was possible.
+    pub fn inline(&self, call: Value) -> bool {
+        let caller = call.block().map(|block| Function::of(unsafe { LLVMGetBasicBlockParent(block.raw()) }));
+        assert!(call.callee().is_some() && caller.is_some_and(|caller| caller != self.function));
+        unsafe { ffi::polly_rs_inline_call(call.raw()) }
     }
 
     pub fn target_info(&self) -> TargetInfo {

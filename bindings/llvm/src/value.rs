@@ -107,6 +107,7 @@ pub struct CallInfo {
     pub is_hint: bool,
     /// The vectorizer may call a routine of a vector library in its place.
     pub has_vector_variant: bool,
+    pub is_noinline: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]

@@ -5,7 +5,9 @@
 
 use llvm_bridge::{Block, IntPredicate, Opcode, Value};
 use polly_plan::math::{Poly, Term, Var};
-use polly_plan::model::{Anchor, Check, Expr, ExprId, Model, PARAM_BITS, ParamDef, Purpose, Span, Test, Ty};
+use polly_plan::model::{
+    Anchor, Check, Expr, ExprId, Model, Op, PARAM_BITS, ParamDef, Purpose, Span, Storage, Test, Ty,
+};
 use rustc_hash::FxHashMap;
 
 use super::ir::Ir;
@@ -118,7 +120,11 @@ impl<'a> Guard<'a> {
 
     /// Checks share a branch where they can. `pending` is the purpose of those that wait for one.
     fn emit_check(&mut self, check: &'a Check, pending: Purpose) -> Purpose {
-        let reads_memory = matches!(check.test, Test::Load(_) | Test::Uniform { .. } | Test::RowsApart(_));
+        if let Test::KeepsErrno(call) = check.test {
+            // Its parameters may need tests of their own.
+            self.model.params_in(call).into_iter().for_each(|param| _ = self.param(param));
+        }
+        let reads_memory = !matches!(check.test, Test::NonNegative(_) | Test::Holds(_) | Test::Apart(..));
         if reads_memory || self.failure(check.purpose) != self.failure(pending) {
             self.branch(pending);
         }
@@ -133,6 +139,14 @@ impl<'a> Guard<'a> {
             Test::Holds(condition) => {
                 let holds = self.evaluate(*condition);
                 self.require(self.ir.freeze(holds));
+            }
+            Test::KeepsErrno(call) => {
+                let (errno, word) = (self.ir.errno(), self.ir.int_type(32));
+                let saved = self.ir.load(word, errno, 4);
+                self.ir.store(word.zero(), errno, 4);
+                self.evaluate(*call);
+                self.require(self.ir.equal(self.ir.load(word, errno, 4), word.zero()));
+                self.ir.store(saved, errno, 4);
             }
             Test::Load(param) => self.load(*param),
             Test::Apart(first, second) => {
@@ -247,7 +261,8 @@ impl<'a> Guard<'a> {
         Number { bits: number.bits.min(bits), ..number }
     }
 
-    /// Runs wherever the guard has got to, so no operation in it may trap.
+    /// Runs wherever the guard has got to, so no operation in it may trap. Only the last tests, which
+    /// repeat what the original is sure to do, have loads and calls.
     fn evaluate(&mut self, expr: ExprId) -> Value {
         if let Some(&known) = self.exprs.get(&expr) {
             return known;
@@ -262,7 +277,16 @@ impl<'a> Guard<'a> {
             }
             Expr::Apply { op, ty, args, .. } => {
                 let args: Vec<_> = args.iter().map(|&arg| self.evaluate(arg)).collect();
-                self.ir.operation(*op, *ty, &args, true)
+                match *op {
+                    Op::Call(call, _) | Op::CheckedSqrt(call) => {
+                        self.ir.repeat_call(self.links.value(call), &args)
+                    }
+                    op => self.ir.operation(op, *ty, &args, true),
+                }
+            }
+            Expr::Load(cell) if let Storage::Memory(base) = self.model.array(cell.array).storage => {
+                let (base, offset) = (self.param(base), self.term(&(&cell.offset).into()));
+                self.ir.load(self.ir.ty(cell.ty), self.ir.offset(base, offset), cell.align)
             }
             Expr::Load(_) | Expr::NonZero(_) => unreachable!("not invariant"),
         };

@@ -14,8 +14,6 @@ const MOST_BYTES: i64 = 256 << 20;
 /// The same under `-polly-enable-mse`. It only keeps the sum of all buffers from overflowing.
 const MOST_EXPANDED_BYTES: i64 = 1 << 40;
 
-
-
 #[derive(Default)]
 pub struct Scratch {
     pub starts: FxHashMap<ArrayId, Value>,

@@ -1,6 +1,7 @@
 //! Runs the optimizer on a function: picks regions, plans each, and commits the result.
 
 mod exits;
+mod inlining;
 mod odd_widths;
 mod panics;
 mod prepare;
@@ -77,7 +78,9 @@ impl Optimizer {
     /// `imported` receives the positions of the loops that were not refused before their JScop file was read.
     fn optimize(&self, host: &Host, imported: &mut Vec<usize>) -> Result<bool, Stop> {
         let original = host.function();
-        if !original.has_cycle() { return Ok(false); }
+        if !original.has_cycle() {
+            return Ok(false);
+        }
         let wants_verdicts = self.reporter.has_reader(host) || self.options.profile_directory.is_some();
         let (info, triple) = (host.target_info(), original.target_triple());
         let has_errno = triple.contains("linux") && !triple.contains("android");
@@ -92,17 +95,31 @@ impl Optimizer {
             return Ok(false);
         }
         let is_promising = |cfg: &Cfg| {
-            selection::has_candidate(host, cfg, &self.options) || !odd_widths::accesses(cfg).is_empty()
+            selection::has_candidate(host, cfg, &self.options)
+                || !odd_widths::accesses(cfg).is_empty()
+                || !inlining::callers(host, cfg).is_empty()
         };
         if !wants_verdicts && !is_promising(&Cfg::new(original)) {
             return Ok(false);
         }
-        let draft = host.draft();
+        // The first draft inlines all that it can, the second what was worth it, and the third nothing.
+        let mut worthwhile = (!self.options.has_own_order()).then(Vec::new);
+        let (draft, cfg, names, mut choices) = loop {
+            let (draft, is_first) = (host.draft(), worthwhile.is_none());
+            let function = draft.function();
+            let may_inline = |header| worthwhile.as_ref().is_none_or(|all| all.contains(&header));
+            let ((cfg, inlined), names) =
+                (prepare::prepare(host, function, may_inline), Names::new(function));
+            let source = Source { host, function, cfg: &cfg, names: &names, has_errno };
+            let choices = Selector::new(&source, &machine, &self.options, wants_verdicts).select();
+            let gained = inlining::worthwhile(&cfg, &choices);
+            if inlined.iter().all(|header| gained.contains(header)) {
+                break (draft, cfg, names, choices);
+            }
+            worthwhile = Some(if is_first { gained } else { Vec::new() });
+        };
         let function = draft.function();
-        let cfg = prepare::prepare(host, function);
-        let names = Names::new(function);
-let source = Source { host, function, cfg: &cfg, names: &names, has_errno };
-let mut choices = Selector::new(&source, &machine, &self.options, wants_verdicts).select();
+        let source = Source { host, function, cfg: &cfg, names: &names, has_errno };
         imported.extend(
             choices
                 .iter()

@@ -2,27 +2,35 @@
 
 use llvm_bridge::{Function, Host};
 
-use super::{exits, odd_widths};
-use crate::frontend::cfg::Cfg;
+use super::{exits, inlining, odd_widths};
+use crate::frontend::cfg::{BlockId, Cfg};
 
 /// What turns front-end output into loops with counters in registers.
 const EARLY_PASSES: &str = "sroa,early-cse,simplifycfg,loop(loop-rotate),instsimplify,simplifycfg";
+const AFTER_INLINING: &str = "sroa,early-cse,simplifycfg";
 const LOOP_FORM: &str = "loop-simplify,lcssa";
 /// Cancels the shifts that put parts together against those that take them apart.
 const FOLDING: &str = "instcombine<no-verify-fixpoint>";
 
-pub fn prepare(host: &Host, draft: Function) -> Cfg {
+/// Also returns the loops whose calls were inlined: those that `may_inline` names.
+pub fn prepare(host: &Host, draft: Function, may_inline: impl Fn(BlockId) -> bool) -> (Cfg, Vec<BlockId>) {
     let after = |passes: &[&str]| {
         passes.iter().for_each(|passes| host.run_passes(draft, passes));
         Cfg::new(draft)
     };
     let mut cfg =
         after(if draft.has_promotable_allocas() { &[EARLY_PASSES, LOOP_FORM] } else { &[LOOP_FORM] });
+    let mut callers = inlining::callers(host, &cfg);
+    callers.retain(|caller| may_inline(caller.header));
+    if !callers.is_empty() {
+        inlining::inline(host, &cfg, &callers);
+        cfg = after(&[AFTER_INLINING, LOOP_FORM]);
+    }
     if odd_widths::split_accesses(draft, &cfg) {
         cfg = after(&[FOLDING, LOOP_FORM]);
     }
     if exits::merge_copied_tests(draft, &cfg) {
         cfg = after(&[LOOP_FORM]);
     }
-    cfg
+    (cfg, callers.iter().map(|caller| caller.header).collect())
 }

@@ -20,7 +20,7 @@ pub use crate::codegen::Change;
 use crate::codegen::profile::PROFILED;
 use crate::codegen::{Rounding, Site, is_bound_to_thread};
 use crate::frontend::cfg::{BlockId, Cfg};
-use crate::frontend::region::{DONE, Region, is_side_copy, row_divisions};
+use crate::frontend::region::{DONE, INLINED, Region, is_side_copy, row_divisions};
 use crate::frontend::{self, Links, Source};
 use crate::source::{describe, function_name, is_library, users_frame};
 
@@ -86,6 +86,8 @@ fn is_of_interest(cfg: &Cfg, header: BlockId, options: &Options) -> bool {
         || has_checks()
         || row_divisions(cfg, header).next().is_some()
         || has_slow_work_and_an_obstacle(cfg, header)
+        || repeats_a_call(cfg, header)
+        || cfg.latches(header).any(|latch| latch.loop_property(INLINED).is_some())
 }
 
 /// A square root that sets `errno`, or a division beside an ordered sum, stays scalar in LLVM.
@@ -98,6 +100,15 @@ fn has_slow_work_and_an_obstacle(cfg: &Cfg, header: BlockId) -> bool {
         let callee = instruction.is(Opcode::LLVMCall).then(|| instruction.callee()).flatten();
         (has_sum && instruction.is(Opcode::LLVMFDiv))
             || callee.is_some_and(|callee| ["sqrt", "sqrtf"].contains(&callee.name().as_str()))
+    })
+}
+
+/// LLVM leaves a call that may set `errno` in its loop, even if its arguments never change.
+fn repeats_a_call(cfg: &Cfg, header: BlockId) -> bool {
+    let is_fixed = |value: Value| cfg.block_of(value).is_none_or(|block| !cfg.contains(header, block));
+    cfg.instructions(&cfg.loops[&header].blocks).any(|call| {
+        let is_float = matches!(call.ty().kind(), TypeKind::Float | TypeKind::Double);
+        is_float && call.is(Opcode::LLVMCall) && call.operands().all(is_fixed)
     })
 }
 
@@ -140,7 +151,7 @@ impl<'a> Selector<'a> {
             wants_verdicts,
             steps_left: options.scale(budget::FUNCTION_STEPS),
             growth_left,
-exclusion: None,
+            exclusion: None,
         }
     }
 
@@ -262,7 +273,8 @@ exclusion: None,
             .take_while(|region| region.nests.iter().all(is_sweep))
             .skip(1)
             .collect();
-        let is_automatic = self.is_automatic();
+        // An order from elsewhere is for single nests, as the source has them.
+        let is_automatic = self.options.has_own_order();
         let is_final = |choice: &Choice| matches!(choice.outcome, Ok(_) | Err(Stop::Bug(_)));
         runs.into_iter()
             .rev()
@@ -270,12 +282,6 @@ exclusion: None,
             .map(|region| (self.choose(&region), region))
             .find(|found| is_final(&found.0))
             .map(|(choice, region)| (region, choice))
-    }
-
-    /// Whether the order is ours to choose. Any other is for single nests, as the source has them.
-    fn is_automatic(&self) -> bool {
-        let options = self.options;
-        options.reschedule && !options.isl_scheduler && !options.import && !options.export
     }
 
     fn location(&self, header: BlockId) -> Option<Location> {
@@ -412,7 +418,7 @@ exclusion: None,
                 let options = self.options_for(region);
                 let job = self.job(region, &options, &place);
                 let model;
-                (model, *links) = frontend::lift(self.source, region, self.is_automatic());
+                (model, *links) = frontend::lift(self.source, region, self.options.has_own_order());
                 // Once the steps have run out, any other complaint is only a consequence.
                 model
                     .and_then(|model| plan_region(&job, lifted.insert(model).clone(), findings))

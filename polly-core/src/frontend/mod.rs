@@ -27,6 +27,7 @@ mod walk;
 use cfg::Cfg;
 use concessions::Concessions;
 pub use ir::names::Names;
+pub use ir::pointers::root_pointer;
 pub use ir::{cfg, operations, region};
 use llvm_bridge::{Function, Host};
 pub use output::Links;

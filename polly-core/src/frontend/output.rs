@@ -18,6 +18,8 @@ pub struct Links {
     pub results: Vec<Value>,
     /// Stack objects whose lifetimes start or end inside the region.
     pub scoped_objects: Vec<Value>,
+    /// The allocations inside the region, which the new loops do without.
+    pub temporaries: Vec<Value>,
     /// The strides for which the region deserves a second model, in which they are one element.
     pub(super) likely_unit_strides: Vec<Value>,
 }
@@ -86,8 +88,13 @@ impl Output {
                     Callee::Intrinsic(name) => Op::Intrinsic(name),
                     Callee::CheckedSqrt => Op::CheckedSqrt(self.input(instruction)),
                     Callee::Function(errno) => Op::Call(self.input(instruction), errno),
-                    Callee::Hint | Callee::Fill | Callee::Copy => return None,
+                    Callee::Hint | Callee::Fill | Callee::Copy | Callee::Allocate | Callee::Release => {
+                        return None;
+                    }
                 };
+                if instruction.callee().is_none() {
+                    arguments.push(instruction.operand(instruction.operand_count() - 1));
+                }
                 if matches!(op, Op::Intrinsic(name) if FLAGGED_INTRINSICS.contains(&name)) {
                     arguments.pop();
                 }

@@ -48,7 +48,9 @@ impl Verified {
         &self.plan
     }
 
-    pub fn into_parts(self) -> (Model, Plan, FxHashMap<Piece, Shortcuts>) { (self.model, self.plan, self.shortcuts) }
+    pub fn into_parts(self) -> (Model, Plan, FxHashMap<Piece, Shortcuts>) {
+        (self.model, self.plan, self.shortcuts)
+    }
 }
 
 #[derive(Debug, thiserror::Error)]

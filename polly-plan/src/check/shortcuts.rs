@@ -32,10 +32,11 @@ impl<'a> Checker<'a> {
             let lanes = leaf.loops().find(|own| matches!(own.step, Step::Lanes { .. }));
             let lanes = lanes.map(|own| own.level.member());
             let nodes = self.model.exprs.reachable(tests);
-            let tests_agree = !lanes.is_some_and(|lanes| nodes.iter().any(|&id| self.moves(id, &solved, lanes)));
+            let tests_agree =
+                !lanes.is_some_and(|lanes| nodes.iter().any(|&id| self.moves(id, &solved, lanes)));
 
-            let mut shortcuts = Shortcuts::default();
-            shortcuts.tests_ahead = tests_agree && !tests.is_empty() && self.body_keeps_tests(leaf)?;
+            let tests_ahead = tests_agree && !tests.is_empty() && self.body_keeps_tests(leaf)?;
+            let mut shortcuts = Shortcuts { tests_ahead, ..Shortcuts::default() };
             if let Some(hold) = hold {
                 let members = leaf.loops().filter(|own| own.step.group().is_some());
                 for member in members.map(|own| own.level.member()) {
@@ -81,9 +82,14 @@ impl<'a> Checker<'a> {
     /// Whether a member that runs in one iteration of the loops inside the hold runs in each in which
     /// another does.
     fn is_steady(&self, leaf: &Leaf, solved: &Solved, hold: usize, member: Var) -> Checked<bool> {
-        let is_inner = |var| leaf.frames[hold..].iter().any(|frame| matches!(frame, Frame::Loop(own) if own.level == var));
-        let (ragged, even): (Vec<_>, Vec<_>) =
-            solved.constraints.iter().cloned().partition(|bound| bound.has(member) && bound.vars().any(is_inner));
+        let is_inner = |var| {
+            leaf.frames[hold..].iter().any(|frame| matches!(frame, Frame::Loop(own) if own.level == var))
+        };
+        let (ragged, even): (Vec<_>, Vec<_>) = solved
+            .constraints
+            .iter()
+            .cloned()
+            .partition(|bound| bound.has(member) && bound.vars().any(is_inner));
         for bound in ragged {
             if !self.is_empty(&self.model.system(&even).and(bound.complement()))? {
                 return Ok(false);
@@ -104,7 +110,13 @@ impl<'a> Checker<'a> {
         let is_safe_read = |id: ExprId, read: &Access| match declaration(leaf, read) {
             _ if is_held(read) => true,
             Some((_, layout)) if layout.dimensions.is_empty() => true,
-            Some((depth, _)) if leaf.frames[..depth].iter().any(|frame| matches!(frame, Frame::Loop(own) if own.level.member() == member)) => false,
+            Some((depth, _))
+                if leaf.frames[..depth]
+                    .iter()
+                    .any(|frame| matches!(frame, Frame::Loop(own) if own.level.member() == member)) =>
+            {
+                false
+            }
             _ => read.dynamics.is_empty() && !self.moves(id, solved, member),
         };
         let is_safe = |id: ExprId| match (pack_of(leaf, id), &exprs[id]) {

@@ -21,7 +21,7 @@ impl Solved {
         }
         solved.constraints = unique(solved.constraints.iter().map(|constraint| solved.translate(constraint)));
         let is_determined = !solved.constraints.iter().flat_map(Aff::vars).any(Var::is_counter);
-is_determined.then_some(solved)
+        is_determined.then_some(solved)
     }
 
     fn bind(&mut self, own: &Loop, value: &Aff) {

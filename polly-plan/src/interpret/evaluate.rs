@@ -85,6 +85,7 @@ impl<'a> Interpreter<'a> {
             && self.model.guard.iter().all(|check| match &check.test {
                 Test::NonNegative(margin) => self.term(margin) >= 0,
                 Test::Holds(condition) => self.value(*condition) == Ok(Some(1)),
+                Test::KeepsErrno(call) => self.value(*call).is_ok() && self.errno.take().is_none(),
                 _ => true,
             })
     }

@@ -29,8 +29,9 @@ impl Lowerer {
         let exprs = &mut self.model.exprs;
         for lazy in &self.lazy_cells {
             if stmt.accesses(exprs).iter().any(|access| access.array == lazy.register.array) {
-                self.shared_registers.retain(|&flag| shortcuts.lanes_start_together || flag != lazy.is_loaded.array);
-let (is_loaded, mut place) = (exprs.load(&lazy.is_loaded), stmt.place.clone());
+                self.shared_registers
+                    .retain(|&flag| shortcuts.lanes_start_together || flag != lazy.is_loaded.array);
+                let (is_loaded, mut place) = (exprs.load(&lazy.is_loaded), stmt.place.clone());
                 place.when.push(exprs.apply(Op::Xor, Ty::BOOL, &[is_loaded, yes]));
                 for (target, value) in [(&lazy.register, exprs.load(&lazy.cell)), (&lazy.is_loaded, yes)] {
                     before.push(Stmt {

@@ -38,7 +38,7 @@ impl Lowerer {
         let (name, ty) = (self.model.array(layout.array).name.clone(), self.type_of(layout.array));
         if layout.dimensions.is_empty() {
             let register = self.new_register(name, ty);
-            
+
             self.redirections.push(Redirection::Array(layout.array, register.clone()));
             return Ok(Code::Declare(register, Box::new(self.node(body)?)));
         }
@@ -109,11 +109,7 @@ impl Lowerer {
                 when.push(self.model.exprs.load(&is_loaded));
                 self.shared_registers.push(is_loaded.array);
                 flags.push(is_loaded.clone());
-                lazy_cells.push(LazyCell {
-                    cell: cell.clone(),
-                    register: register.clone(),
-                    is_loaded,
-                });
+                lazy_cells.push(LazyCell { cell: cell.clone(), register: register.clone(), is_loaded });
             } else {
                 loads.push(Node::Run(self.extra_piece(
                     body,
@@ -140,7 +136,7 @@ impl Lowerer {
         let outer_cells = self.lazy_cells.len();
         self.lazy_cells.extend(lazy_cells);
         let code = Code::Sequence(vec![before, self.node(body)?, after]);
-        
+
         self.lazy_cells.truncate(outer_cells);
         Ok(registers
             .into_iter()

@@ -89,7 +89,6 @@ pub struct Program {
 }
 
 pub fn lower(verified: Verified) -> Result<Program, Stop> {
-    
     let (mut model, plan, shortcuts) = verified.into_parts();
     model.levels = plan.levels.clone();
     let known = model.system(&[]);
@@ -100,7 +99,8 @@ pub fn lower(verified: Verified) -> Result<Program, Stop> {
         around: Vec::new(),
         known,
         redirections: Vec::new(),
-        shortcuts, early_tests: FxHashSet::default(),
+        shortcuts,
+        early_tests: FxHashSet::default(),
         lazy_cells: Vec::new(),
         shared_registers: Vec::new(),
     };
@@ -121,7 +121,7 @@ pub fn lower(verified: Verified) -> Result<Program, Stop> {
     })
 }
 
-/// The arrays that a JScop file has added, as far as they are used.
+/// The source's temporaries and the arrays that a JScop file has added, as far as they are used.
 fn imported_buffers(model: &Model) -> Vec<Buffer> {
     let used = model.accesses().map(|access| access.array);
     let buffer = |array: ArrayId| {
@@ -156,8 +156,9 @@ struct Lowerer {
 
 impl Lowerer {
     fn solve<'a>(&self, piece: &Piece, loops: impl IntoIterator<Item = &'a Loop>) -> Result<Solved, Stop> {
-        Solved::of(&self.model, piece, loops)
-            .ok_or_else(|| Stop::Bug(format!("the loops around S{} do not determine its counters", piece.stmt)))
+        Solved::of(&self.model, piece, loops).ok_or_else(|| {
+            Stop::Bug(format!("the loops around S{} do not determine its counters", piece.stmt))
+        })
     }
 
     /// The node as the whole body of a loop or region, in two versions if that pays.
@@ -238,7 +239,7 @@ impl Lowerer {
             return Code::Sequence(Vec::new());
         }
         stmt.place.when.retain(|condition| !is_settled(condition));
-        
+
         Code::Run(stmt)
     }
 

@@ -50,7 +50,9 @@ impl Program {
 
     fn size_of(&self, code: &Code, copies: Copies) -> usize {
         match code {
-            _ if let Some(stmts) = code.statements() => copies.count * self.size_of_body(&stmts, copies.lanes),
+            _ if let Some(stmts) = code.statements() => {
+                copies.count * self.size_of_body(&stmts, copies.lanes)
+            }
             Code::Sequence(parts) => parts.iter().map(|part| self.size_of(part, copies)).sum(),
             Code::If(_, body) | Code::Declare(_, body) => self.size_of(body, copies),
             Code::InTurn(body) => self.size_of(body, Copies { count: 8 * copies.count, lanes: None }),
@@ -84,11 +86,10 @@ impl Program {
                 let stride = access.offset.coefficient(member).as_constant();
                 access.row.has(member) || stride.is_none_or(|bytes| bytes.abs() > 4 * access.ty.bytes())
             };
-            let accesses = self.model.exprs.loads(&roots).into_iter().chain(stmts.iter().map(|stmt| &stmt.target));
+            let accesses =
+                self.model.exprs.loads(&roots).into_iter().chain(stmts.iter().map(|stmt| &stmt.target));
             accesses.filter(crosses).count() * CROSSING * lanes.ilog2() as usize
         });
         2 * stmts.len() + self.model.exprs.reachable(&roots).len() + crossing
     }
 }
-
-

@@ -45,6 +45,13 @@ pub enum Errno {
     Either,
 }
 
+impl Errno {
+    /// What two calls can leave.
+    pub fn join(first: Option<Self>, second: Option<Self>) -> Option<Self> {
+        first.into_iter().chain(second).reduce(|a, b| if a == b { a } else { Self::Either })
+    }
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, Hash, Debug)]
 pub enum Op {
     Add,

@@ -38,6 +38,8 @@ pub struct Span {
 pub enum Test {
     NonNegative(Term),
     Holds(ExprId),
+    /// The calls in the expression leave `errno` alone. The original makes them too.
+    KeepsErrno(ExprId),
     /// Not a test: from here on, it is safe to read this parameter from memory.
     Load(Var),
     Apart(Span, Span),
@@ -130,7 +132,7 @@ impl super::Model {
     pub fn params_of(&self, test: &Test) -> Vec<Var> {
         match test {
             Test::NonNegative(term) => term.vars(),
-            Test::Holds(condition) => self.params_in(*condition),
+            Test::Holds(expr) | Test::KeepsErrno(expr) => self.params_in(*expr),
             Test::Load(param) => self.operands_of(*param),
             Test::Apart(first, second) => [first.params(), second.params()].concat(),
             Test::Uniform { rows, value, .. } => [rows.params(), value.vars()].concat(),

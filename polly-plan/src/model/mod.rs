@@ -52,6 +52,8 @@ pub struct SourceLoop {
     pub has_exits: bool,
     /// Whether its subscripts are irregular in the source, by a division or a choice, and not here.
     pub was_irregular: bool,
+    /// How many more calls an iteration makes in the source than here.
+    pub lost_calls: u32,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]
@@ -66,7 +68,7 @@ pub enum Storage {
     Private,
     /// Stands for `errno` where the order of the calls that write it matters.
     Errno,
-    /// Scratch memory of the plan, or an array that a JScop file adds.
+    /// Scratch memory of the plan, a temporary of the source's, or an array that a JScop file adds.
     Scratch {
         padded: bool,
     },

@@ -106,6 +106,7 @@ impl Model {
         match test {
             Test::NonNegative(term) => format!("{} >= 0", self.show_term(term)),
             Test::Holds(condition) => self.show_expr(*condition),
+            Test::KeepsErrno(call) => format!("{} keeps errno", self.show_expr(*call)),
             Test::Load(param) => format!("read {}", self.name(*param)),
             Test::Apart(first, second) => {
                 format!("{} apart from {}", self.show_span(first), self.show_span(second))

@@ -272,6 +272,12 @@ impl Options {
         if self.run_inliner { Position::BeforeVectorizer } else { self.position }
     }
 
+    /// Whether the order is ours to choose, and comes from neither the source, isl nor a file.
+    #[doc(hidden)]
+    pub fn has_own_order(&self) -> bool {
+        self.reschedule && !self.isl_scheduler && !self.import && !self.export
+    }
+
     pub fn selects_function(&self, name: &str) -> bool {
         let matches = |patterns: &[Regex]| patterns.iter().any(|pattern| pattern.is_match(name));
         (self.only_functions.is_empty() || matches(&self.only_functions)) && !matches(&self.ignored_functions)

@@ -13,7 +13,7 @@ use crate::model::Model;
 use crate::options::{Options, Stage};
 use crate::simplify::dead::{self, Removal};
 use crate::verdict::{Refusal, Stop};
-use crate::{budget, dependences};
+use crate::{budget, dependences, simplify};
 
 /// What the pipeline needs to know about a region besides its model.
 pub struct Job<'a> {
@@ -66,6 +66,10 @@ impl Job<'_> {
             return Ok(Vec::new());
         }
         Ok(explain::classify_loops(model, &dependences::compute(model)?))
+    }
+
+    pub(super) fn restructure(&self, model: &mut Model, isl: &Ctx) -> Result<(), Stop> {
+        if self.options.has_own_order() { simplify::restructure(model, isl) } else { Ok(()) }
     }
 
     pub(super) fn remove_dead_instances(&self, model: &mut Model) -> Removal {

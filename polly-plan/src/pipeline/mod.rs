@@ -31,6 +31,7 @@ pub fn run(job: &Job, mut model: Model, findings: &mut Findings, observer: &mut 
     job.apply_context(&mut model, &parameters, findings)?;
     // This speaks of the original loops, so it comes before any instance is removed.
     findings.loops = job.classify_loops(&model)?;
+    job.restructure(&mut model, &isl)?;
     let removal = job.remove_dead_instances(&mut model);
     observer.notify(StageEnd::Simplified(&model, &parameters));
 

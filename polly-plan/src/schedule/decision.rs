@@ -46,6 +46,7 @@ pub enum Decision {
     SplitBorders,
     HoistChecks,
     RegularSubscripts,
+    FewerCalls,
     /// Small scratch is on the stack.
     Expand {
         array: String,
@@ -78,6 +79,7 @@ impl fmt::Display for Decision {
             Self::SplitBorders => f.write_str("split the interior from the borders"),
             Self::HoistChecks => f.write_str("moved the checks out of the loops"),
             Self::RegularSubscripts => f.write_str("made its subscripts regular"),
+            Self::FewerCalls => f.write_str("took calls out of the inner loop"),
             Self::Expand { array, .. } => write!(f, "expanded {array} into scratch"),
             Self::Share { level } => write!(f, "{level} shared among threads"),
         }

@@ -194,6 +194,7 @@ fn simpler_body(context: &Context, stmt: usize) -> impl Iterator<Item = Decision
         .into_iter()
         .chain(inner.filter(|own| own.has_exits).map(|_| Decision::HoistChecks))
         .chain(inner.filter(|own| own.was_irregular).map(|_| Decision::RegularSubscripts))
+        .chain(inner.filter(|own| own.lost_calls > 0).map(|_| Decision::FewerCalls))
 }
 
 /// About how many instances a statement has. Each factor is capped, so that the product cannot overflow.

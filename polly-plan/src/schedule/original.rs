@@ -58,7 +58,9 @@ fn cycles(context: &Context, body: &Body, stmts: &[usize], inner: Var) -> (f64, 
     } else {
         1.0
     };
-    let scalar = packing * cost::cycles(machine, body, &shape, latency) + overhead + f64::from(has_branches);
+    let calls = f64::from(model.loops[inner.index()].lost_calls) * TUNING.call_cycles;
+    let scalar =
+        packing * cost::cycles(machine, body, &shape, latency) + overhead + f64::from(has_branches) + calls;
 
     let mut loops = model.stmts.iter().map(|stmt| &stmt.place.loops);
     if loops.any(|loops| loops.contains(&inner) && loops.last() != Some(&inner)) {
@@ -74,7 +76,7 @@ fn cycles(context: &Context, body: &Body, stmts: &[usize], inner: Var) -> (f64, 
     if !carried.iter().all(|dependence| dependence.is_reduction || is_fixed_anti(dependence)) {
         return (scalar, Some(Loss::Recurrence));
     }
-    if has_branches || machine.vector_bits == 0 {
+    if has_branches || calls > 0.0 || machine.vector_bits == 0 {
         return (scalar, Some(Loss::NoFasterBody));
     }
     shape.lanes = Some(inner);

@@ -17,6 +17,8 @@ pub struct Tuning {
     pub samples_of_a_test: i64,
     /// Extra cycles for an access that leaves its cache line, and soon its page, at each step.
     pub far_access: f64,
+    /// For a call that the model no longer has. Some were cheap.
+    pub call_cycles: f64,
     /// Predictions are rough, so a smaller gain over the original is no gain.
     pub least_gain: f64,
     /// The same for a change that only saves traffic, which is easier to predict.
@@ -68,6 +70,7 @@ pub const TUNING: Tuning = Tuning {
     chance_of_entry: 0.3,
     samples_of_a_test: 11,
     far_access: 3.0,
+    call_cycles: 8.0,
     least_gain: 1.35,
     least_traffic_gain: 1.1,
     rival_margin: 0.95,

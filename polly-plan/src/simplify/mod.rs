@@ -4,6 +4,8 @@
 //! Nothing proves these rewrites. Each states when it is valid and tests that itself, given the
 //! invariants of [`crate::model`]. The interpreter is their oracle.
 
+mod blocks;
+mod calls;
 mod carried;
 mod counters;
 pub mod dead;
@@ -52,12 +54,21 @@ pub fn simplify(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
     Ok(())
 }
 
+/// The rewrites that add statements or change loops, and so do not suit a schedule from elsewhere.
+pub fn restructure(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
+    blocks::join_blocks(model)?;
+    calls::tabulate_calls(model, isl)
+}
+
 /// If calls can leave different values in `errno`, the last one counts, so they keep their order.
 fn order_errno_writes(model: &mut Model) {
     let roots: Vec<_> = model.stmts.iter().flat_map(|stmt| stmt.roots()).collect();
     let nodes = model.exprs.reachable(&roots).into_iter();
     let errors = unique(nodes.filter_map(|id| model.exprs[id].op()?.errno()));
-    if errors.len() > 1 || errors == [Errno::Either] {
-        model.add_array(Storage::Errno, "errno".to_owned());
+    let has_order = errors.len() > 1 || errors == [Errno::Either];
+    match model.arrays.iter_mut().find(|array| array.storage == Storage::Errno) {
+        Some(errno) if !has_order => errno.storage = Storage::Private,
+        None if has_order => _ = model.add_array(Storage::Errno, "errno".to_owned()),
+        _ => {}
     }
 }

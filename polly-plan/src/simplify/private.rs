@@ -40,7 +40,8 @@ fn private_cell(array: ArrayId, scope: &[Var], access: Access) -> Access {
 pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
     let mut by_array = users(model);
     for array in (0..model.arrays.len() as u32).map(ArrayId) {
-        if !matches!(model.array(array).storage, Storage::Memory(_)) || model.array(array).strides.is_empty()
+        if !matches!(model.array(array).storage, Storage::Memory(_) | Storage::Scratch { .. })
+            || model.array(array).strides.is_empty()
         {
             continue;
         }

@@ -334,8 +334,7 @@ impl<'a> Emitter<'a> {
         let (shared, buffers) = (self.memory.buffers.clone(), &self.input.program.buffers);
         let take_buffers = |emitter: &mut Self, ticket: Value| {
             for buffer in buffers.iter().filter(|buffer| buffer.is_per_thread) {
-                let (bytes, ir) =
-                    (emitter.values.guard.term(&buffer.room()), &emitter.values.ir);
+                let (bytes, ir) = (emitter.values.guard.term(&buffer.room()), &emitter.values.ir);
                 emitter
                     .memory
                     .buffers

@@ -25,6 +25,7 @@ use super::guard::Guard;
 use super::ir::Ir;
 use super::monitor::{Counter, Monitor};
 use super::routine::Variable;
+use crate::frontend::root_pointer;
 
 /// In a tag, these stand in the place of an array.
 const UNKNOWN: i64 = -1;
@@ -113,7 +114,8 @@ impl<'a> Verifier<'a> {
             computes_floats: nodes.any(|id| model.exprs[id].ty().is_float()),
         };
         zero_undefined(&change.site.blocks);
-        for store in Store::all_in(&change.site.blocks) {
+        let outlives = |store: &Store| !change.links.temporaries.contains(&root_pointer(store.address));
+        for store in Store::all_in(&change.site.blocks).into_iter().filter(outlives) {
             let mut stmts = model.stmts.iter().filter(|stmt| is_in_memory(model, stmt.target.array));
             let stmt = stmts.find(|stmt| change.links.value(stmt.origin) == store.instruction);
             verifier.watch(ir, store, stmt.map(|stmt| (stmt.target.array, stmt.target.ty)), false);

@@ -48,6 +48,7 @@ impl<'a> GuardBuilder<'a> {
         let mut claims = Vec::new();
         for extent in self.extents {
             let claim = match self.output.model.array(extent.array).storage.clone() {
+                Storage::Memory(base) if self.symbols.temporaries.contains(&base) => continue,
                 Storage::Memory(base) => self.claim_memory(extent, base),
                 Storage::Rows(table) => {
                     let uses =
@@ -59,13 +60,29 @@ impl<'a> GuardBuilder<'a> {
                     *footprint =
                         footprint.take().map(|bytes| bytes.times(rows.last.clone() - rows.first.clone() + 1));
                     let AccessSite { access, place, .. } = &extent.sites[0];
-self.claim_sites(extent, Anchor::Rows(in_order_of(rows, &access.row, &place.loops)))
+                    self.claim_sites(extent, Anchor::Rows(in_order_of(rows, &access.row, &place.loops)))
                 }
                 _ => unreachable!("only memory has extents"),
             };
             claims.push(claim);
         }
         Ok(claims)
+    }
+
+    /// Scratch memory overlaps nothing, and needs no claim.
+    pub(super) fn move_temporaries_to_scratch(&mut self) -> Result<(), Stop> {
+        for extent in self.extents {
+            let Storage::Memory(base) = self.output.model.array(extent.array).storage else { continue };
+            if self.symbols.temporaries.contains(&base) {
+                let unbounded = || self.output.refuse_at(self.symbols.origins[&base], Refusal::Allocation);
+                let bytes = extent.bytes.clone().ok_or_else(unbounded)?;
+                self.prover().require(bytes.start, Purpose::Shape);
+                let array = self.output.model.array_mut(extent.array);
+                (array.storage, array.footprint) = (Storage::Scratch { padded: false }, Some(bytes.end));
+                array.is_local = true;
+            }
+        }
+        Ok(())
     }
 
     fn claim_memory(&mut self, extent: &'a Extent, base: Var) -> Claim<'a> {
@@ -90,7 +107,9 @@ self.claim_sites(extent, Anchor::Rows(in_order_of(rows, &access.row, &place.loop
             name: self.output.model.array(extent.array).name.clone(),
             stores: extent.sites.iter().filter(|site| site.writes).map(origin).collect(),
             accesses: extent.sites.iter().map(origin).collect(),
-            is_read_first: false, is_parameter: false, could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
+            is_read_first: false,
+            is_parameter: false,
+            could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
         }
     }
 
@@ -120,7 +139,9 @@ self.claim_sites(extent, Anchor::Rows(in_order_of(rows, &access.row, &place.loop
             name: self.output.model.name(base),
             stores: Vec::new(),
             accesses,
-            is_read_first: false, is_parameter: false, could_be_errno: false,
+            is_read_first: false,
+            is_parameter: false,
+            could_be_errno: false,
         }
     }
 
@@ -130,7 +151,9 @@ self.claim_sites(extent, Anchor::Rows(in_order_of(rows, &access.row, &place.loop
         for &param in times.keys() {
             let ((base, cell), loads) = (self.cell_of(param), self.walked_loads(param));
             claims.push(Claim {
-                is_read_first: true, is_parameter: true, could_be_errno: matches!(self.output.model.params[param.index()].ty, Ty::Int(..=32)),
+                is_read_first: true,
+                is_parameter: true,
+                could_be_errno: matches!(self.output.model.params[param.index()].ty, Ty::Int(..=32)),
                 ..self.claim_read(base, cell, loads.iter().map(|hoisted| hoisted.load).collect())
             });
             for hoisted in loads {
@@ -145,7 +168,8 @@ self.claim_sites(extent, Anchor::Rows(in_order_of(rows, &access.row, &place.loop
                     ..self.claim_table(&rows, minus.unwrap_or(0), vec![hoisted.load])
                 });
                 let rows = in_order_of(rows, &entry.row, &place.loops);
-self.prover().add_check(Test::Uniform { rows, minus: *minus, value: (*value).into() }, Purpose::Rows);
+                self.prover()
+                    .add_check(Test::Uniform { rows, minus: *minus, value: (*value).into() }, Purpose::Rows);
             }
         }
         Ok(claims)
@@ -157,7 +181,11 @@ self.prover().add_check(Test::Uniform { rows, minus: *minus, value: (*value).int
 fn in_order_of(rows: TableRows, row: &Poly, loops: &[Var]) -> TableRows {
     let step = loops.iter().find(|&&counter| row.has(counter)).map(|&counter| row.coefficient(counter));
     match step.is_some_and(|step| step.constant() < 0) {
-        true => TableRows { table: Table { stride: -rows.table.stride, ..rows.table }, first: -rows.last, last: -rows.first },
+        true => TableRows {
+            table: Table { stride: -rows.table.stride, ..rows.table },
+            first: -rows.last,
+            last: -rows.first,
+        },
         false => rows,
     }
 }

@@ -39,6 +39,7 @@ pub fn assemble<'a>(
     let times = builder.schedule_loads()?;
     claims.extend(builder.claim_parameters(&times)?);
     builder.keep_apart(claims)?;
+    builder.move_temporaries_to_scratch()?;
     builder.order_checks(&times)
 }
 

@@ -29,7 +29,13 @@ impl GuardBuilder<'_> {
         // rows, and vouches for the sizes.
         waiting.sort_by_key(|Waiting { pending: PendingCheck { position, check }, .. }| {
             let rank = match &check.test {
-                Test::RowsApart(spans) if spans.iter().any(|(span, is_listed)| *is_listed && matches!(span.anchor, Anchor::Rows(_))) => 3,
+                Test::RowsApart(spans)
+                    if spans
+                        .iter()
+                        .any(|(span, is_listed)| *is_listed && matches!(span.anchor, Anchor::Rows(_))) =>
+                {
+                    3
+                }
                 Test::Uniform { .. } => 2,
                 Test::RowsApart(_) => 1,
                 _ => 0,

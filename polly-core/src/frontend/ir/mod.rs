@@ -2,9 +2,11 @@
 
 pub mod callees;
 pub mod cfg;
+pub mod effects;
 pub mod locals;
 pub mod names;
 pub mod operations;
 pub mod pointers;
 pub mod region;
+pub mod temporaries;
 pub mod threading;

@@ -5,6 +5,7 @@ use polly_plan::model::{Errno, Op, Ty};
 use polly_plan::verdict::Refusal;
 
 use super::callees::refusal_of;
+use super::{effects, temporaries};
 
 /// Vectors up to this length, which is what small structs become, are taken apart.
 const MOST_LANES: u32 = 4;
@@ -132,11 +133,18 @@ pub enum Callee {
     Intrinsic(&'static str),
     CheckedSqrt,
     Function(Option<Errno>),
+    /// Of a temporary.
+    Allocate,
+    Release,
 }
 
 pub fn classify_call(host: &Host, call: Value) -> Result<Callee, Refusal> {
-    let name = call.callee().map(Value::name).ok_or_else(|| refusal_of(call))?;
-    let info = host.call_info(call);
+    classify_at_depth(host, call, 0)
+}
+
+/// For a call in a function that is `depth` calls away from the nest.
+pub fn classify_at_depth(host: &Host, call: Value, depth: u32) -> Result<Callee, Refusal> {
+    let (name, info) = (call.callee().map(Value::name).unwrap_or_default(), host.call_info(call));
     let listed =
         |list: &str| list.split(' ').any(|known| name == known || name.strip_suffix('f') == Some(known));
     let intrinsic = call.intrinsic().unwrap_or_default();
@@ -146,6 +154,12 @@ pub fn classify_call(host: &Host, call: Value) -> Result<Callee, Refusal> {
     let scalar = |value: Value| value.ty().lanes().is_none() && scalar_type(value.ty()).is_some();
     let can_repeat = !info.is_convergent && scalar(call) && call.arguments().into_iter().all(scalar);
     Ok(match intrinsic.as_str() {
+        _ if call.callee().is_none() => {
+            let targets = effects::likely_targets(host, call).into_iter().map(|(_, errno)| errno);
+            Callee::Function(
+                targets.reduce(Errno::join).filter(|_| can_repeat).ok_or_else(|| refusal_of(call))?,
+            )
+        }
         _ if info.is_hint => Callee::Hint,
         "prefetch" => Callee::Hint,
         // What is left of a variable-length array that has gone into registers.
@@ -165,7 +179,17 @@ pub fn classify_call(host: &Host, call: Value) -> Result<Callee, Refusal> {
         "" if can_repeat && info.is_library_function && listed(EITHER_ERROR) => {
             Callee::Function(Some(Errno::Either))
         }
-        _ => return Err(refusal_of(call)),
+        "" if temporaries::uses(host, call).is_some() => Callee::Allocate,
+        "" if temporaries::releases_one(host, call) => Callee::Release,
+        _ => {
+            let callee =
+                call.callee().and_then(Value::as_function).filter(|callee| can_repeat && callee.suits(call));
+            Callee::Function(
+                callee
+                    .and_then(|callee| effects::of_body(host, callee, depth))
+                    .ok_or_else(|| refusal_of(call))?,
+            )
+        }
     })
 }
 
@@ -197,6 +221,7 @@ pub fn screen(host: &Host, instruction: Value) -> Result<(), Refusal> {
             }
         }
         LLVMSwitch => return unsupported("a switch"),
+        LLVMAlloca if temporaries::uses(host, instruction).is_some() => return Ok(()),
         LLVMAlloca => return unsupported("a variable-length local array"),
         LLVMBitCast if lanes(instruction) != lanes(instruction.operand(0)) => {
             return unsupported("a cast between a vector and a scalar");

@@ -10,6 +10,9 @@ use super::operations;
 /// The property that marks loops that we made, or kept as a fallback.
 pub const DONE: &str = "polly_rs.done";
 
+/// The property of a loop into which calls have been inlined. Its low 16 bits count them.
+pub const INLINED: &str = "polly_rs.inlined";
+
 /// Properties by which the author has taken the loop's schedule into their own hands.
 const PRAGMAS: [&str; 6] = [
     "llvm.loop.disable_nonforced",

@@ -56,6 +56,7 @@ impl Symbolizer<'_> {
             LLVMGetElementPtr => self.address(value),
             LLVMLoad if inside.is_none() => self.repeated_read(value, ty),
             _ if inside.is_none() => self.clamped_size(value),
+            LLVMCall | LLVMAlloca if ty == Ty::Pointer => self.temporary(value),
             LLVMSRem | LLVMURem => self.remainder(value),
             LLVMSelect if ty != Ty::Pointer => self.opaque_param(value, ty).or_else(|| self.selected(value)),
             LLVMCall => {

@@ -81,7 +81,7 @@ impl Symbolizer<'_> {
     pub(super) fn loaded(&mut self, load: Value, ty: Ty) -> Option<Symbol> {
         let address = self.symbol(load.operand(0)).filter(|_| !self.table.plain_data.contains(&load))?;
         let (base, offset) = self.split_base(&address.poly).filter(|(base, _)| base.is_param())?;
-        if self.seems_overwritten(load) {
+        if self.seems_overwritten(load) || self.table.temporaries.contains(&base) {
             return None;
         }
         let symbol = if offset.is_invariant() {

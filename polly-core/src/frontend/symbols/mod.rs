@@ -31,6 +31,7 @@ pub use trips::Trip;
 
 use super::cfg::BlockId;
 use super::concessions::Concessions;
+use super::ir::temporaries;
 use super::operations::scalar_type;
 use super::output::Output;
 use super::scope::Scope;
@@ -52,6 +53,7 @@ pub struct SymbolTable {
     pub loads: loads::Loads,
     /// A value that each parameter came from.
     pub origins: FxHashMap<Var, Value>,
+    pub temporaries: Vec<Var>,
     pub counters: FxHashMap<BlockId, Var>,
     trips: FxHashMap<BlockId, Option<Trip>>,
     /// The loops whose counters do not start at zero.
@@ -180,6 +182,20 @@ impl<'a> Symbolizer<'a> {
         let param = self.output.model.param(ParamDef::Value(expr), ty);
         self.introduce(param, value);
         Some(Symbol::exactly(param).needing(needs))
+    }
+
+    /// The base of a temporary: an address that is not null, and at which there is nothing.
+    fn temporary(&mut self, allocation: Value) -> Option<Symbol> {
+        temporaries::uses(self.scope.source.host, allocation)?;
+        let address = (1 << 62) + (i64::from(self.output.input(allocation).0) << 44);
+        let exprs = &mut self.output.model.exprs;
+        let parts =
+            [Expr::Const(Ty::Pointer, 0), Expr::Const(Ty::INDEX, address)].map(|part| exprs.add(part));
+        let base = exprs.apply(Op::Offset, Ty::Pointer, &parts);
+        let param = self.output.model.param(ParamDef::Value(base), Ty::Pointer);
+        self.introduce(param, allocation);
+        self.table.temporaries.push(param);
+        Some(Symbol::exactly(param))
     }
 
     fn introduce(&mut self, param: Var, value: Value) {

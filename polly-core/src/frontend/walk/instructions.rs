@@ -2,12 +2,13 @@
 
 use llvm_bridge::{Opcode, Value};
 use polly_plan::math::{Poly, gcd};
-use polly_plan::model::{Expr, Op, Place, Ty};
+use polly_plan::model::{Expr, Op, Place, Purpose, Test, Ty};
 use polly_plan::verdict::{Refusal, Stop};
 
 use super::Walker;
 use crate::frontend::ir::callees::refusal_of;
 use crate::frontend::ir::pointers::root_pointer;
+use crate::frontend::ir::{effects, temporaries};
 use crate::frontend::operations::{Callee, classify_call, lanes, restores_stack};
 use crate::frontend::symbols::Condition;
 
@@ -16,14 +17,31 @@ const SHORT_TRANSFER: i64 = 8;
 
 impl Walker<'_> {
     pub(super) fn walk_instruction(&mut self, instruction: Value, place: &Place) -> Result<(), Stop> {
+        let host = self.scope.source.host;
         match instruction.opcode() {
             Some(Opcode::LLVMLoad) => self.walk_load(instruction, place),
             Some(Opcode::LLVMStore) => self.walk_store(instruction, place),
             Some(Opcode::LLVMCall)
-                if let Ok(callee @ (Callee::Fill | Callee::Copy)) =
-                    classify_call(self.scope.source.host, instruction) =>
+                if let Ok(callee @ (Callee::Fill | Callee::Copy)) = classify_call(host, instruction) =>
             {
                 self.walk_transfer(instruction, callee, place)
+            }
+            Some(Opcode::LLVMCall) if instruction.callee().is_none() => {
+                self.confine_callee(instruction, place)?;
+                self.walk_operation(instruction, place)
+            }
+            Some(Opcode::LLVMCall | Opcode::LLVMAlloca)
+                if let Some(uses) = temporaries::uses(host, instruction) =>
+            {
+                self.output.links.temporaries.push(instruction);
+                let is_inside = uses.into_iter().all(|user| self.scope.inside(user).is_some());
+                if is_inside { Ok(()) } else { Err(Refusal::Allocation.into()) }
+            }
+            Some(Opcode::LLVMCall)
+                if temporaries::releases_one(host, instruction)
+                    && self.scope.inside(instruction.operand(0)).is_none() =>
+            {
+                Err(Refusal::Allocation.into())
             }
             Some(Opcode::LLVMCall) if instruction.is_lifetime_marker() => {
                 self.output.links.scoped_objects.extend(instruction.arguments().pop().map(root_pointer));
@@ -37,6 +55,25 @@ impl Walker<'_> {
             }
             _ => self.walk_operation(instruction, place),
         }
+    }
+
+    /// Has the guard test that a pointer is to one of the functions whose effects are known.
+    fn confine_callee(&mut self, call: Value, place: &Place) -> Result<(), Stop> {
+        let pointer = self.symbolizer().symbol(call.operand(call.operand_count() - 1));
+        let pointer = pointer.filter(|pointer| pointer.poly.as_var().is_some_and(|var| var.is_param()));
+        let pointer = pointer.ok_or_else(|| refusal_of(call))?;
+        self.prover().assume_needs(&pointer.needs, &place.domain)?;
+        let (callee, mut is_known) =
+            (self.output.model.exprs.add(Expr::Index(Ty::Pointer, pointer.poly)), None);
+        for (function, _) in effects::likely_targets(self.scope.source.host, call) {
+            let (target, exprs) =
+                (self.output.outside_scalar(function.as_value(), Ty::Pointer), &mut self.output.model.exprs);
+            let is_same = exprs.apply(Op::ICmp("eq"), Ty::BOOL, &[callee, target]);
+            is_known =
+                Some(is_known.map_or(is_same, |other| exprs.apply(Op::Or, Ty::BOOL, &[other, is_same])));
+        }
+        self.prover().add_check(Test::Holds(is_known.ok_or_else(|| refusal_of(call))?), Purpose::Path);
+        Ok(())
     }
 
     /// The statement for a load of an address or size dies later, unless that is used as data too.

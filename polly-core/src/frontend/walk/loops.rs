@@ -1,12 +1,13 @@
 //! Loops: their domains, their phases, and what they hand out.
 
 use polly_plan::math::{Aff, Poly};
-use polly_plan::model::{ExprId, Place, Purpose};
+use polly_plan::model::{ExprId, Place, Purpose, SourceLoop};
 use polly_plan::verdict::{Refusal, Stop};
 
 use super::branches::{Path, Route, WayTaken};
 use super::{LaneValues, Traversal, Walker};
 use crate::frontend::cfg::BlockId;
+use crate::frontend::region::INLINED;
 use crate::frontend::symbols::{Condition, FlatRows, Needs, Phase, Trip};
 
 impl Walker<'_> {
@@ -27,7 +28,9 @@ impl Walker<'_> {
         let varying = Needs::at_least_zero(varying);
         self.prover().assume_needs(&fixed, &outer.domain)?;
         self.prover().assume(&trip.reaches(counter, &trip.first), &outer.domain, Purpose::Path)?;
-        let name = &mut self.output.model.loops[counter.index()].name;
+        let inlined = cfg.latches(header).find_map(|latch| latch.loop_property(INLINED));
+        let SourceLoop { name, lost_calls, .. } = &mut self.output.model.loops[counter.index()];
+        *lost_calls = inlined.map_or(0, |mark| u32::from(mark as u16));
         if name.is_empty() {
             *name = counter.to_string();
         }

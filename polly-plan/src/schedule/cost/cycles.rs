@@ -9,8 +9,6 @@ use crate::math::Var;
 use crate::model::{Access, Expr, ExprId, Stmt};
 use crate::schedule::tuning::TUNING;
 
-
-
 /// When one step of the inner loops takes at least `latency`.
 pub fn cycles(machine: &Machine, body: &Body, shape: &Arrangement, latency: f64) -> f64 {
     crate::budget::spend(body.nodes.len() as u64);
@@ -186,7 +184,8 @@ impl<'a> Demand<'a> {
         self.slots += count * pieces * if own.is_store { 2.0 } else { 1.0 };
         self.operations += count * (shuffle * run.log2() + 0.5 * (pieces - 1.0));
         // Such rows fall into one or two sets of the first-level cache.
-        if matches!(across, Stride::Bytes(bytes) if bytes % (self.machine.way_bytes() / 2) == 0) && count * lanes as f64 > self.machine.ways() as f64
+        if matches!(across, Stride::Bytes(bytes) if bytes % (self.machine.way_bytes() / 2) == 0)
+            && count * lanes as f64 > self.machine.ways() as f64
         {
             self.stalls += count * pieces;
         }

@@ -7,8 +7,6 @@ use crate::math::{Term, unique};
 use crate::model::Access;
 use crate::schedule::tuning::TUNING;
 
-
-
 pub struct Transposition {
     pub shape: Arrangement,
     /// Of the innermost loop, at a time.

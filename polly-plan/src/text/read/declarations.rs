@@ -1,7 +1,7 @@
 //! Parameters, inputs, counters, arrays and the other declarations about the model.
 
 use super::accesses::TextArray;
-use super::forms::{in_range, name_of, product, type_of};
+use super::forms::{in_range, integer, name_of, product, type_of};
 use super::{Meaning, Read, Reader, flags};
 use crate::math::{Poly, Var};
 use crate::model::{Array, ArrayId, Expr, Param, ParamDef, Storage, Table, Ty};
@@ -94,7 +94,13 @@ impl<'a> Reader<'a> {
             match note {
                 Phrase::Name("exits") => own.has_exits = true,
                 Phrase::Name("irregular") => own.was_irregular = true,
-                _ => own.name = given_name(note).ok_or("expected exits, irregular or name(\"...\")")?,
+                _ if let Some(("calls", [count])) = note.as_call() => {
+                    own.lost_calls = integer(count)?.try_into().map_err(|_| "expected a number of calls")?
+                }
+                _ => {
+                    own.name =
+                        given_name(note).ok_or("expected exits, irregular, calls(N) or name(\"...\")")?
+                }
             }
         }
         self.define(name, Meaning::Counter(counter))

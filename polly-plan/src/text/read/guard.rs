@@ -14,6 +14,7 @@ impl<'a> Reader<'a> {
             Purpose::ALL[position.ok_or_else(|| format!("expected a purpose: {}", words.join(", ")))?];
         let tests = match test.as_call() {
             Some(("holds", [condition])) => vec![Test::Holds(self.typed_value(condition, Ty::BOOL)?)],
+            Some(("keeps_errno", [call])) => vec![Test::KeepsErrno(self.value(call, None)?)],
             Some(("load", [param])) => vec![Test::Load(self.param(param)?)],
             Some(("apart", [first, second])) => vec![Test::Apart(self.span(first)?, self.span(second)?)],
             Some(("uniform", [rows, value, minus @ ..])) if minus.len() < 2 => vec![Test::Uniform {

@@ -16,6 +16,7 @@ impl TextWriter<'_> {
         match test {
             Test::NonNegative(margin) => format!("{} >= 0", self.term(margin)),
             Test::Holds(condition) => format!("holds({})", self.value(*condition, None)),
+            Test::KeepsErrno(call) => format!("keeps_errno({})", self.value(*call, None)),
             Test::Load(param) => format!("load({})", self.names.of_var(*param)),
             Test::Apart(first, second) => format!("apart({}, {})", self.span(first), self.span(second)),
             Test::Uniform { rows, minus, value } => {

@@ -31,7 +31,8 @@ impl Written {
 
 pub fn count_uses(model: &Model) -> FxHashMap<ExprId, usize> {
     let defined = |def: &ParamDef| if let ParamDef::Value(value) = def { Some(*value) } else { None };
-    let tested = |test: &Test| if let Test::Holds(condition) = test { Some(*condition) } else { None };
+    let tested =
+        |test: &Test| if let Test::Holds(expr) | Test::KeepsErrno(expr) = test { Some(*expr) } else { None };
     let mut roots = unique(model.stmts.iter().flat_map(|stmt| stmt.place.when.iter().copied()));
     roots.extend(model.stmts.iter().flat_map(|stmt| stmt.roots().split_off(stmt.place.when.len())));
     roots.extend(model.params.iter().filter_map(|param| defined(&param.def)));

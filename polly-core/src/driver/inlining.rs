@@ -1,0 +1,135 @@
+//! Inlines the calls that are all that keeps a loop from being modelled.
+//!
+//! A draft with such calls is worth keeping only if their loops change, so the driver may start again
+//! with fewer.
+
+use llvm_bridge::{Host, Opcode, Value};
+use polly_plan::lower::Code;
+use polly_plan::plan::Step;
+
+use super::selection::Choice;
+use crate::frontend::cfg::{BlockId, Cfg};
+use crate::frontend::operations::{Callee, classify_call, screen};
+use crate::frontend::region::{DONE, INLINED, Region};
+
+/// Instructions of one callee, and of all that go into a function.
+const LARGEST_CALLEE: usize = 1200;
+const MOST_INSTRUCTIONS: usize = 5000;
+
+/// A loop with calls in its own body. Each draft of a function numbers them alike.
+pub struct Caller {
+    pub header: BlockId,
+    calls: Vec<Value>,
+}
+
+pub fn callers(host: &Host, cfg: &Cfg) -> Vec<Caller> {
+    let mut headers: Vec<_> = cfg.loops.keys().copied().collect();
+    headers.sort_unstable();
+    let mut room = MOST_INSTRUCTIONS;
+    let caller = |header: BlockId| {
+        let (region, mut calls, mut total) = (Region::of_nest(cfg, header), Vec::new(), 0);
+        for instruction in cfg.instructions(&region.blocks) {
+            match size_if_inlined(host, instruction) {
+                Some(size) if cfg.nodes[cfg.block_of(instruction)?].header == Some(header) => {
+                    calls.push(instruction);
+                    total += size;
+                }
+                Some(_) => {}
+                None => screen(host, instruction).ok()?,
+            }
+        }
+        room = room.checked_sub(total).filter(|_| !region.has_property(cfg, DONE))?;
+        (!calls.is_empty()).then_some(Caller { header, calls })
+    };
+    headers.into_iter().filter_map(caller).collect()
+}
+
+fn size_if_inlined(host: &Host, call: Value) -> Option<usize> {
+    let (caller, callee) =
+        (host.function(), call.is(Opcode::LLVMCall).then(|| call.callee()?.as_function())??);
+    let is_alike = |name: &&str| callee.string_attribute(name) == caller.string_attribute(name);
+    if callee == caller
+        || !callee.has_exact_definition()
+        || !callee.suits(call)
+        || host.call_info(call).is_noinline
+        || callee.has_attribute("strictfp")
+        || !["target-features", "polly.skip.fn", "denormal-fp-math"].iter().all(is_alike)
+    {
+        return None;
+    }
+    let body: Vec<_> =
+        callee.blocks().flat_map(|block| block.instructions()).take(LARGEST_CALLEE + 1).collect();
+    let is_plain = |&own: &Value| {
+        own.is(Opcode::LLVMRet)
+            || own.is(Opcode::LLVMAlloca)
+            || (screen(host, own).is_ok() && !could_round_otherwise(host, own, call))
+    };
+    let is_fresh = || {
+        callee.blocks().all(|block| {
+            [DONE, "llvm.loop.isvectorized"].iter().all(|name| block.loop_property(name).is_none())
+        })
+    };
+    (body.len() <= LARGEST_CALLEE && body.iter().all(is_plain) && is_fresh()).then_some(body.len())
+}
+
+/// Whether constant arguments could let LLVM fold a library call, or the product of a multiply-add.
+fn could_round_otherwise(host: &Host, instruction: Value, call: Value) -> bool {
+    fn becomes_constant(value: Value, call: Value, depth: u32) -> bool {
+        match value.argument_number() {
+            Some(number) => call.operand(number as u32).is_constant(),
+            None if value.is_constant() || depth == 0 => true,
+            None if value.is(Opcode::LLVMSelect) || value.is(Opcode::LLVMPHI) => value
+                .operands()
+                .any(|operand| operand.argument_number().is_some() && becomes_constant(operand, call, 0)),
+            None if value.is(Opcode::LLVMLoad) => false,
+            None => value.operands().all(|operand| becomes_constant(operand, call, depth - 1)),
+        }
+    }
+    let is_new = |value: Value| !value.is_constant() && becomes_constant(value, call, 8);
+    match instruction.is(Opcode::LLVMCall).then(|| classify_call(host, instruction)) {
+        Some(Ok(Callee::Intrinsic("fmuladd"))) => (0..2)
+            .map(|index| instruction.operand(index))
+            .all(|factor| factor.is_constant() || is_new(factor)),
+        Some(Ok(Callee::Function(_))) => instruction.arguments().into_iter().any(is_new),
+        _ => false,
+    }
+}
+
+/// Marks each loop with its header's number before the inlining, and the number of its calls.
+pub fn inline(host: &Host, cfg: &Cfg, callers: &[Caller]) {
+    for Caller { header, calls } in callers {
+        let mark = (*header as u64) << 16 | calls.len() as u64;
+        cfg.latches(*header).for_each(|latch| latch.add_loop_property(INLINED, Some((64, mark))));
+    }
+    callers.iter().flat_map(|caller| &caller.calls).for_each(|&call| _ = host.inline(call));
+}
+
+/// The callers that have gained something that their callees could not on their own.
+pub fn worthwhile(cfg: &Cfg, choices: &[Choice]) -> Vec<BlockId> {
+    let mut found = Vec::new();
+    for choice in choices {
+        let Ok(change) = &choice.outcome else { continue };
+        let mut kept = Vec::new();
+        let mut code = &change.program.code;
+        while let Some(own) = sole_loop(code).filter(|own| own.own.step == Step::Point) {
+            kept.push(change.program.model.name(own.own.level));
+            code = &own.body;
+        }
+        for (counter, header) in choice.region.headers(cfg).enumerate() {
+            let around = cfg.loops_around(header).into_iter().filter(|&own| choice.region.contains(own));
+            let stays_outside = cfg.loops[&header].height > 1
+                && kept.iter().take(around.count()).any(|name| *name == change.lifted.loops[counter].name);
+            let mark = cfg.latches(header).find_map(|latch| latch.loop_property(INLINED));
+            found.extend(mark.filter(|_| !stays_outside).map(|mark| (mark >> 16) as BlockId));
+        }
+    }
+    found
+}
+
+fn sole_loop(code: &Code) -> Option<&polly_plan::lower::For> {
+    match code {
+        Code::If(_, body) | Code::Declare(_, body) => sole_loop(body),
+        Code::For(own) => Some(own),
+        _ => None,
+    }
+}
