@@ -62,11 +62,21 @@ pub struct Loop {
     pub is_threaded: bool,
     /// How many values of a `Point` loop one pass through its code takes, one after the other.
     pub unroll: i64,
+    /// Whether masks are cheap enough for the last lanes of a row.
+    pub masks_tail: bool,
 }
 
 impl Loop {
     pub fn new(level: Var, step: Step) -> Self {
-        Self { level, step, anchor: None, is_parallel: false, is_threaded: false, unroll: 1 }
+        Self {
+            level,
+            step,
+            anchor: None,
+            is_parallel: false,
+            is_threaded: false,
+            unroll: 1,
+            masks_tail: false,
+        }
     }
 }
 

@@ -50,17 +50,35 @@ impl Lowerer {
         self.known.inequalities.extend(own.anchor.map(|anchor| Aff::from(own.level) - anchor));
         self.around.push(own.clone());
         let code = self.node(body)?;
-        let has_single_tail = !is_anchored && matches!(own.step, Step::Lanes { .. }) && code.is_straight();
+        let is_stream = !is_anchored && matches!(own.step, Step::Lanes { .. }) && code.is_straight();
+        let is_contiguous = is_stream && self.is_contiguous(&code, own.level.member());
+        let has_single_tail = is_stream && !(is_contiguous && own.masks_tail);
         own.unroll = if code.is_straight() && own.step == Step::Point { own.unroll } else { 1 };
-        let body = match (has_single_tail, own.unroll) {
-            (true, _) => self.with_single_tail(code),
-            (false, 1) => self.versioned(code),
-            (false, steps) => self.unrolled(code, steps),
+        let around = |body| {
+            Code::For(Box::new(For {
+                own: own.clone(),
+                lower: lower.clone(),
+                upper: upper.clone(),
+                has_single_tail,
+                body,
+            }))
+        };
+        let code = match (has_single_tail, own.unroll) {
+            // A partial group of rows is no reason to do without the lanes.
+            (true, _) if is_contiguous && let Some((usual, full)) = self.with_all_rows(&code) => {
+                Code::Either {
+                    usual,
+                    fast: Box::new(around(self.with_single_tail(full, true))),
+                    general: Box::new(around(self.with_single_tail(code, false))),
+                }
+            }
+            (true, _) => around(self.with_single_tail(code, true)),
+            (false, 1) => around(self.versioned(code)),
+            (false, steps) => around(self.unrolled(code, steps)),
         };
         self.around.pop();
         self.known = outside;
 
-        let code = Code::For(Box::new(For { own, lower, upper, has_single_tail, body }));
         Ok(if conditions.is_empty() { code } else { Code::If(conditions, Box::new(code)) })
     }
 

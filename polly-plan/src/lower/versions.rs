@@ -2,7 +2,7 @@
 
 use super::{Code, Lowerer};
 use crate::math::{Aff, System, Var};
-use crate::model::Stmt;
+use crate::model::{Access, Op, Stmt};
 
 impl Code {
     /// Whether it has no loops.
@@ -64,7 +64,7 @@ impl Lowerer {
     /// Gives code without loops a version for when all its members run and no subscript is at a border.
     pub(super) fn versioned(&mut self, code: Code) -> Code {
         match code {
-            _ if code.is_straight() => match self.fast_version(&code) {
+            _ if code.is_straight() => match self.fast_version(&code, true) {
                 Some((usual, fast)) => Code::Either {
                     usual,
                     fast: Box::new(self.with_passing_version(fast)),
@@ -82,11 +82,43 @@ impl Lowerer {
         }
     }
 
+    /// Whether each access takes neighbouring cells or one cell for all lanes, and no lane works alone.
+    pub(super) fn is_contiguous(&self, code: &Code, member: Var) -> bool {
+        let is_plain = |access: &&Access| {
+            let stride = access.offset.coefficient(member).as_constant();
+            access.dynamics.is_empty()
+                && !access.row.has(member)
+                && stride.is_some_and(|bytes| bytes == 0 || bytes.abs() == access.ty.bytes())
+        };
+        let is_scalar =
+            |op| matches!(op, Op::Call(..) | Op::ComplexPart(..) | Op::SDiv | Op::UDiv | Op::SRem | Op::URem);
+        let is_fit = |stmt: &&Stmt| {
+            stmt.accesses(&self.model.exprs).iter().all(is_plain)
+                && !stmt.has_op(&self.model.exprs, is_scalar)
+        };
+        code.statements().is_some_and(|stmts| stmts.iter().all(is_fit))
+    }
+
+    /// For the body of a loop in lanes: what says that all rows of the groups outside run, and the body then.
+    pub(super) fn with_all_rows(&self, code: &Code) -> Option<(Vec<Aff>, Code)> {
+        let level = self.around.last().expect("the loop").level;
+        let is_of_rows = |bound: &mut Aff| {
+            bound.vars().any(Var::is_member) && !bound.has(level) && !bound.has(level.member())
+        };
+        let (mut usual, mut full) = (Vec::new(), code.clone());
+        full.for_each_run(&mut |stmt| {
+            usual.extend(
+                stmt.place.domain.extract_if(.., is_of_rows).map(|bound| self.for_all_members(&bound)),
+            )
+        });
+        (!usual.is_empty()).then(|| (crate::math::unique(usual), full))
+    }
+
     /// For a loop in lanes: what is not usual is done one value at a time. The proof covers groups of one.
-    pub(super) fn with_single_tail(&mut self, code: Code) -> Code {
+    pub(super) fn with_single_tail(&mut self, code: Code, has_all_rows: bool) -> Code {
         let member = self.around.last().expect("the loop").level.member();
         let (usual, fast) =
-            self.fast_version(&code).unwrap_or((vec![(-1).into()], Code::Sequence(Vec::new())));
+            self.fast_version(&code, has_all_rows).unwrap_or((vec![(-1).into()], Code::Sequence(Vec::new())));
         let mut general = code;
         general.for_each_run(&mut |stmt| {
             stmt.map_vars(&mut self.model.exprs, &|var| (var == member).then(Aff::default));
@@ -100,7 +132,7 @@ impl Lowerer {
     pub(super) fn unrolled(&mut self, code: Code, steps: i64) -> Code {
         let level = self.around.last().expect("the loop").level;
         let later = |step: i64| move |var: Var| (var == level).then(|| Aff::from(level) + step);
-        let (mut usual, fast) = self.fast_version(&code).unwrap_or((Vec::new(), code.clone()));
+        let (mut usual, fast) = self.fast_version(&code, true).unwrap_or((Vec::new(), code.clone()));
         let ends = usual.iter().chain(&self.known.inequalities).filter(|bound| bound.coefficient(level) < 0);
         usual.extend(ends.map(|bound| bound.map(&later(steps - 1))).collect::<Vec<_>>());
         let copy = |step: i64| {
@@ -113,7 +145,7 @@ impl Lowerer {
     }
 
     /// The code without the tests that the returned constraints settle for all members.
-    fn fast_version(&mut self, code: &Code) -> Option<(Vec<Aff>, Code)> {
+    fn fast_version(&mut self, code: &Code, has_all_rows: bool) -> Option<(Vec<Aff>, Code)> {
         let innermost = self.around.last().map(|own| own.level);
         let (mut usual, mut fast) = (Vec::new(), code.clone());
         // A case that lasts only an iteration or two is not the usual one.
@@ -128,7 +160,9 @@ impl Lowerer {
         };
         let mut interiors = Vec::new();
         fast.for_each_run(&mut |stmt| {
-            let moves = |bound: &&Aff| bound.vars().any(|var| var.is_member() || Some(var) == innermost);
+            let is_own = |var: Var| innermost.is_some_and(|level| var == level || var == level.member());
+            let moves =
+                |bound: &&Aff| bound.vars().any(|var| (has_all_rows && var.is_member()) || is_own(var));
             let mut wanted: Vec<_> =
                 stmt.place.domain.iter().filter(moves).map(|bound| self.for_all_members(bound)).collect();
             wanted.extend(usual.iter().cloned());
@@ -163,7 +197,7 @@ impl Lowerer {
                     .into_iter()
                     .partition(|dynamic| interiors.contains(&dynamic.var));
                 access.dynamics = inside;
-                crate::model::Access { dynamics: kept, ..access.interior().0 }
+                Access { dynamics: kept, ..access.interior().0 }
             })
         });
         Some((usual, fast))

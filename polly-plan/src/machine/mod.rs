@@ -73,6 +73,11 @@ impl Machine {
         self.caches[0] / self.way_bytes()
     }
 
+    /// AVX-512 has them, whichever width it prefers.
+    pub fn has_masks(&self) -> bool {
+        self.vector_bits >= 256 && self.registers >= 32
+    }
+
     pub fn lanes(&self, ty: Ty) -> i64 {
         (i64::from(self.vector_bits) / (8 * ty.bytes())).max(1)
     }

@@ -26,7 +26,7 @@ pub fn run(job: &Job, mut model: Model, findings: &mut Findings, observer: &mut 
     observer.notify(StageEnd::Lifted(&model));
 
     job.reach(Stage::Model)?;
-    simplify::simplify(&mut model, &isl)?;
+    simplify::simplify(&mut model, &isl, job.options.has_own_order())?;
     let parameters = Parameters::of(&model);
     job.apply_context(&mut model, &parameters, findings)?;
     // This speaks of the original loops, so it comes before any instance is removed.

@@ -25,7 +25,7 @@ impl<'a> PartialNest<'a> {
     pub fn new_loop(&self, counter: Var, step: Step, is_parallel: bool) -> Loop {
         let suffix = if matches!(step, Step::Tile(_)) { "_tile" } else { "" };
         let level = self.context.new_level(format!("{}{suffix}", self.context.model.name(counter)));
-        Loop { is_parallel, ..Loop::new(level, step) }
+        Loop { is_parallel, masks_tail: self.context.machine.has_masks(), ..Loop::new(level, step) }
     }
 
     /// Opens a loop in which each item runs over a value of its own.

@@ -13,8 +13,9 @@ use crate::dependences::may_meet;
 use crate::math::{Aff, Var};
 use crate::model::{Access, ArrayId, Model, Stmt};
 
-/// Returns whether anything changed.
-pub fn move_accumulators_home(model: &mut Model) -> bool {
+/// Returns whether anything changed. A scalar that lives for one pass through a body is better off in a
+/// register, and moves only if `moves_all`.
+pub fn move_accumulators_home(model: &mut Model, moves_all: bool) -> bool {
     let (mut changed, mut writers) = (false, Writers::new(model));
     for (scalar, stmts) in users(model) {
         let definitions = writers.of(scalar);
@@ -30,7 +31,10 @@ pub fn move_accumulators_home(model: &mut Model) -> bool {
             definitions,
             writers: &writers,
         };
-        if let Some(home) = life.home_inside_loop().or_else(|| life.home_after_loop()) {
+        let accumulates = stmts.iter().any(|&index| life.stmt(index).place.loops.len() > life.scope.len());
+        if (accumulates || moves_all)
+            && let Some(home) = life.home_inside_loop().or_else(|| life.home_after_loop())
+        {
             let copies: Vec<_> = definitions
                 .iter()
                 .copied()

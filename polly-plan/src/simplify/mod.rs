@@ -29,14 +29,16 @@ use crate::verdict::Stop;
 /// Chains of carried values take a round a link.
 const MOST_ROUNDS: usize = 10;
 
-pub fn simplify(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
+/// Without `has_own_order`, a JScop file may name the accesses, so they stay as its format has them.
+pub fn simplify(model: &mut Model, isl: &isl::Ctx, has_own_order: bool) -> Result<(), Stop> {
     order_errno_writes(model);
     reuse::reuse_stored_values(model);
     for _ in 0..MOST_ROUNDS {
         let mut changed = forward::forward_temporaries(model);
         remove_dead_statements(model);
         if !changed {
-            changed = carried::reload_carried_values(model) | homes::move_accumulators_home(model);
+            changed =
+                carried::reload_carried_values(model) | homes::move_accumulators_home(model, !has_own_order);
         }
         budget::check()?;
         if !changed {

@@ -58,7 +58,7 @@ fn scenarios(sizes: &[i64]) -> impl Iterator<Item = Scenario> {
 fn the_text_form_keeps_a_model() {
     for_random_nests(300, 100, |dump| {
         let mut simplified = dump.clone();
-        simplify(&mut simplified.model, &isl::Ctx::new(u64::MAX)).map_err(|stop| stop.to_string())?;
+        simplify(&mut simplified.model, &isl::Ctx::new(u64::MAX), true).map_err(|stop| stop.to_string())?;
         for text in [dump.to_string(), simplified.to_string()] {
             let again = text.parse::<Dump>().map_err(|error| format!("{error} in\n{text}"))?.to_string();
             if again != text {
@@ -73,7 +73,7 @@ fn the_text_form_keeps_a_model() {
 fn simplify_keeps_the_effects() {
     for_random_nests(2000, 50, |dump| {
         let (original, mut model) = (&dump.model, dump.model.clone());
-        simplify(&mut model, &isl::Ctx::new(u64::MAX)).map_err(|stop| stop.to_string())?;
+        simplify(&mut model, &isl::Ctx::new(u64::MAX), true).map_err(|stop| stop.to_string())?;
         let mut is_visible = false;
         for scenario in scenarios(&[2, 4, 5]).filter_map(|scenario| scenario.admitted_by(original)) {
             let expected =

@@ -111,9 +111,28 @@ impl Runner<'_, '_> {
             holds = instance.mask.map_or(holds, |mask| ir.select(mask, holds, holds.ty().zero()));
             instance.mask = Some(holds);
         }
-        self.when_masked(ir.any(holds), instance.mask.is_some(), |runner| {
-            runner.run_when(stmt, rest, instance)
-        });
+        let runs = match holds.ty().lanes().is_some() && self.is_cheap_when_idle(stmt, rest, instance.members)
+        {
+            true => ir.truth(true),
+            false => ir.any(holds),
+        };
+        self.when_masked(runs, instance.mask.is_some(), |runner| runner.run_when(stmt, rest, instance));
+    }
+
+    /// Whether a statement does nothing under an empty mask, and takes less time than a wrong guess at a branch.
+    fn is_cheap_when_idle(&self, stmt: &Stmt, conditions: &[ExprId], members: &Members) -> bool {
+        const MOST_OPERATIONS: usize = 12;
+        let is_masked = |access: &Access| {
+            let stride = members.place(&access.offset).coefficient(LANE).as_constant();
+            self.registers.is_vector(access.array)
+                || (stride == Some(access.ty.bytes()) && access.row.is_zero() && access.dynamics.is_empty())
+        };
+        let is_cheap = |&id: &ExprId| match &self.exprs[id] {
+            Expr::Load(read) => is_masked(read) && read.row.is_zero(),
+            node => !node.op().is_some_and(Op::is_expensive),
+        };
+        let nodes = self.exprs.reachable(&[conditions, &[stmt.value]].concat());
+        nodes.len() <= MOST_OPERATIONS && is_masked(&stmt.target) && nodes.iter().all(is_cheap)
     }
 
     fn evaluate(&mut self, expr: ExprId, instance: &mut Instance) -> Value {

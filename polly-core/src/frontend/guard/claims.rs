@@ -80,6 +80,13 @@ impl<'a> GuardBuilder<'a> {
                 let array = self.output.model.array_mut(extent.array);
                 (array.storage, array.footprint) = (Storage::Scratch { padded: false }, Some(bytes.end));
                 array.is_local = true;
+                // Its cost goes to the loop that fills it, which is often short.
+                let filler = extent.sites[0]
+                    .place
+                    .loops
+                    .last()
+                    .filter(|_| self.symbols.origins[&base].callee().is_some());
+                filler.inspect(|inner| self.output.model.loops[inner.index()].lost_calls += 1);
             }
         }
         Ok(())

@@ -52,8 +52,9 @@ pub fn stride_candidates(offsets: &[&Poly], unit: i64, with_constants: bool) -> 
         let field = shifts.filter(|(other, _)| *other == monomial).map(|(_, factor)| factor).fold(scale, gcd);
         Poly::term(monomial.clone(), field)
     });
-    let mut candidates: Vec<Vec<Poly>> = Vec::new();
-    for symbolic in [whole.collect::<Vec<_>>(), bare.clone(), by_fields.collect()] {
+    let (whole, mut candidates): (Vec<_>, Vec<Vec<Poly>>) = (whole.collect(), Vec::new());
+    for symbolic in without_hops(&whole).into_iter().chain([whole.clone(), bare.clone(), by_fields.collect()])
+    {
         for strides in constants.iter().map(|constants| [symbolic.as_slice(), constants].concat()) {
             candidates.extend((!candidates.contains(&strides)).then_some(strides));
         }
@@ -61,7 +62,24 @@ pub fn stride_candidates(offsets: &[&Poly], unit: i64, with_constants: bool) -> 
     candidates
 }
 
-/// Factors for the strides whose products add up to the offset, each affine in the counters.
+/// In `a[(hop*y + v) * width + hop*x + u]`, windows may overlap, so the steps of `y` and `x` are no
+/// strides. They show as two multiples of other steps, without which each step divides the one before.
+fn without_hops(steps: &[Poly]) -> Option<Vec<Poly>> {
+    let is_chain = |steps: &[Poly]| steps.windows(2).all(|pair| pair[0].divide(&pair[1]).1.is_zero());
+    let without = |hop: Var| -> Vec<Poly> { steps.iter().filter(|step| !step.has(hop)).cloned().collect() };
+    let is_hop = |&hop: &Var| {
+        let scaled: Vec<_> =
+            steps.iter().filter(|step| step.has(hop)).map(|step| step.coefficient(hop)).collect();
+        scaled.len() > 1
+            && scaled.iter().all(|step| step.degree() == 0 || steps.contains(step))
+            && is_chain(&without(hop))
+    };
+    let params = unique(steps.iter().flat_map(Poly::vars));
+    params.into_iter().filter(|_| !is_chain(steps)).find(is_hop).map(without)
+}
+
+/// Factors for the strides whose products add up to the offset, each affine in the counters but for
+/// those that a `hop` scales.
 pub fn decompose(offset: &Poly, strides: &[Poly]) -> Option<Vec<Poly>> {
     let mut rest = offset.clone();
     let mut parts = Vec::new();
@@ -74,7 +92,12 @@ pub fn decompose(offset: &Poly, strides: &[Poly]) -> Option<Vec<Poly>> {
         parts.push(part);
     }
     let is_affine = |part: &Poly| {
-        part.terms().all(|(factors, _)| factors.len() <= 1 || factors.iter().all(|var| var.is_param()))
+        let is_hop = |var: &Var| var.is_param() && !strides.iter().any(|stride| stride.has(*var));
+        part.terms().all(|(factors, _)| {
+            factors.len() <= 1
+                || factors.iter().all(|var| var.is_param())
+                || (strides.len() > 1 && factors.len() == 2 && factors.iter().any(is_hop))
+        })
     };
     (rest.is_zero() && parts.iter().all(is_affine)).then_some(parts)
 }

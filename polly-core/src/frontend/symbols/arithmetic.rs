@@ -54,6 +54,7 @@ impl Symbolizer<'_> {
             LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem if let Some(part) = self.by_rows(value) => Some(part),
             LLVMAShr | LLVMLShr | LLVMSDiv | LLVMUDiv => self.quotient(value, ty),
             LLVMGetElementPtr => self.address(value),
+            LLVMSelect if let Some(same) = self.needless_choice(value) => Some(same),
             LLVMLoad if inside.is_none() => self.repeated_read(value, ty),
             _ if inside.is_none() => self.clamped_size(value),
             LLVMCall | LLVMAlloca if ty == Ty::Pointer => self.temporary(value),

@@ -1,6 +1,6 @@
 //! The symbols of values that are one of two: selections, minima and maxima.
 
-use llvm_bridge::{Opcode, Value};
+use llvm_bridge::{IntPredicate, Opcode, Value};
 use polly_plan::math::{Poly, Var};
 use polly_plan::model::Ty;
 
@@ -15,6 +15,15 @@ impl Symbolizer<'_> {
     pub(super) fn selected(&mut self, value: Value) -> Option<Symbol> {
         let arms = [self.signed(value.operand(1))?, self.signed(value.operand(2))?];
         Some(self.choice(value, value.operand(0), arms))
+    }
+
+    /// `n == 0 ? 0 : n`, which LLVM leaves if the two differ in width.
+    pub(super) fn needless_choice(&mut self, value: Value) -> Option<Symbol> {
+        let (test, constant) = (value.operand(0), value.operand(1).as_int()?);
+        let is_equality = test.is(Opcode::LLVMICmp) && test.int_predicate() == IntPredicate::LLVMIntEQ;
+        (is_equality && test.operand(1).as_int() == Some(constant)).then_some(())?;
+        let (tested, other) = (self.signed(test.operand(0))?, self.signed(value.operand(2))?);
+        (tested.poly == other.poly).then(|| other.needing(tested.needs))
     }
 
     /// A test, extended to an integer.

@@ -153,7 +153,7 @@ impl<'a> Demand<'a> {
             _ if !body.is_contiguous(own.access, shape.lanes.expect("it is masked")) => {
                 2.0 * family.gathered_lane.max(2.0) * lanes
             }
-            _ if own.is_store && self.machine.vector_bits < 512 => family.masked_store,
+            _ if own.is_store && !self.machine.has_masks() => family.masked_store,
             _ => 0.0,
         };
         self.slots += count * (slots * if own.is_store { 2.0 } else { 1.0 } + masking);
