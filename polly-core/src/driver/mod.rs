@@ -9,6 +9,7 @@ mod profile;
 mod report;
 mod requests;
 mod selection;
+mod switches;
 mod verdicts;
 mod versions;
 
@@ -98,6 +99,7 @@ impl Optimizer {
             selection::has_candidate(host, cfg, &self.options)
                 || !odd_widths::accesses(cfg).is_empty()
                 || !inlining::callers(host, cfg).is_empty()
+                || switches::are_worth_lowering(cfg)
         };
         if !wants_verdicts && !is_promising(&Cfg::new(original)) {
             return Ok(false);

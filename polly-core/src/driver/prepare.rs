@@ -2,12 +2,13 @@
 
 use llvm_bridge::{Function, Host};
 
-use super::{exits, inlining, odd_widths};
+use super::{exits, inlining, odd_widths, switches};
 use crate::frontend::cfg::{BlockId, Cfg};
 
 /// What turns front-end output into loops with counters in registers.
 const EARLY_PASSES: &str = "sroa,early-cse,simplifycfg,loop(loop-rotate),instsimplify,simplifycfg";
 const AFTER_INLINING: &str = "sroa,early-cse,simplifycfg";
+const SWITCHES: &str = if llvm_bridge::VERSION >= 19 { "lower-switch" } else { "lowerswitch" };
 const LOOP_FORM: &str = "loop-simplify,lcssa";
 /// Cancels the shifts that put parts together against those that take them apart.
 const FOLDING: &str = "instcombine<no-verify-fixpoint>";
@@ -25,6 +26,9 @@ pub fn prepare(host: &Host, draft: Function, may_inline: impl Fn(BlockId) -> boo
     if !callers.is_empty() {
         inlining::inline(host, &cfg, &callers);
         cfg = after(&[AFTER_INLINING, LOOP_FORM]);
+    }
+    if switches::are_worth_lowering(&cfg) {
+        cfg = after(&[SWITCHES, LOOP_FORM]);
     }
     if odd_widths::split_accesses(draft, &cfg) {
         cfg = after(&[FOLDING, LOOP_FORM]);

@@ -54,6 +54,14 @@ pub struct SourceLoop {
     pub was_irregular: bool,
     /// How many more calls an iteration makes in the source than here.
     pub lost_calls: u32,
+    pub former: Option<Former>,
+}
+
+/// What slows a loop of the source, and `simplify` has removed.
+#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+pub enum Former {
+    Blocks,
+    Maximum,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]

@@ -2,6 +2,7 @@
 
 use std::fmt;
 
+use crate::model::Former;
 use crate::verdict::Stop;
 
 #[derive(Clone, PartialEq, Eq, Debug)]
@@ -47,6 +48,7 @@ pub enum Decision {
     HoistChecks,
     RegularSubscripts,
     FewerCalls,
+    Undo(Former),
     /// Small scratch is on the stack.
     Expand {
         array: String,
@@ -79,6 +81,8 @@ impl fmt::Display for Decision {
             Self::SplitBorders => f.write_str("split the interior from the borders"),
             Self::HoistChecks => f.write_str("moved the checks out of the loops"),
             Self::RegularSubscripts => f.write_str("made its subscripts regular"),
+            Self::Undo(Former::Blocks) => f.write_str("joined the loops over blocks and within them"),
+            Self::Undo(Former::Maximum) => f.write_str("kept a maximum for each lane"),
             Self::FewerCalls => f.write_str("took calls out of the inner loop"),
             Self::Expand { array, .. } => write!(f, "expanded {array} into scratch"),
             Self::Share { level } => write!(f, "{level} shared among threads"),

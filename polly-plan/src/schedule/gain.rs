@@ -124,12 +124,16 @@ fn compare(context: &Context, candidate: &Candidate) -> Vec<Comparison> {
     let loops = |stmt: usize| &context.model.stmts[stmt].place.loops;
     let mut order: Vec<_> = (0..context.model.stmts.len()).collect();
     order.sort_by_key(|&stmt| loops(stmt));
-    let comparison = |stmts: &[usize]| {
+    let comparison = |all: &[usize]| {
+        let weight = |stmt: &&usize| context.extents.weight(**stmt);
+        let &stmt = all.iter().max_by(|a, b| weight(a).total_cmp(&weight(b))).expect("not empty");
+        // Those at the edges count for their share alone.
+        let share = |own: &usize| weight(&own) / weight(&&stmt);
+        let stmts = &Vec::from_iter(all.iter().copied().filter(|own| share(own) > TUNING.edge_share))[..];
         let original = original::estimate(context, stmts);
         let unchanged = original.cost * (1.0 / stmts.len() as f64);
-        let costs = stmts.iter().map(|stmt| candidate.estimates.get(stmt).map_or(unchanged, |own| own.cost));
-        let weight = |stmt: &&usize| context.extents.weight(**stmt);
-        let &stmt = stmts.iter().max_by(|a, b| weight(a).total_cmp(&weight(b))).expect("not empty");
+        let costs =
+            all.iter().map(|own| candidate.estimates.get(own).map_or(unchanged, |new| new.cost) * share(own));
         let (entered, still_entered) = chances_of_entry(context, stmts, candidate.estimates.get(&stmt));
         Comparison {
             stmt,
@@ -194,6 +198,7 @@ fn simpler_body(context: &Context, stmt: usize) -> impl Iterator<Item = Decision
         .into_iter()
         .chain(inner.filter(|own| own.has_exits).map(|_| Decision::HoistChecks))
         .chain(inner.filter(|own| own.was_irregular).map(|_| Decision::RegularSubscripts))
+        .chain(inner.and_then(|own| own.former).map(Decision::Undo))
         .chain(inner.filter(|own| own.lost_calls > 0).map(|_| Decision::FewerCalls))
 }
 

@@ -3,7 +3,7 @@
 use super::context::Context;
 use super::group::Item;
 use crate::dependences::{distance, same_cell};
-use crate::math::Var;
+use crate::math::{System, Var};
 use crate::model::{Access, Ty};
 use crate::plan::{Frame, Hold};
 
@@ -19,13 +19,15 @@ pub struct Touch<'a> {
 
 /// Whether two accesses may meet, within some reaches.
 pub fn may_meet(context: &Context, first: Touch, second: Touch, reaches: &[Reach]) -> bool {
-    same_cell(first.access, second.access).is_some_and(|meeting| {
-        let meeting = meeting.and_ends(&context.instances(first.item), &context.instances(second.item));
-        let near = reaches.iter().fold(meeting, |meeting, &(counter, reach)| {
-            meeting.and(distance(counter) + reach).and(-distance(counter) + reach)
-        });
-        !near.is_empty()
-    })
+    meeting(context, first, second, reaches).is_some_and(|pairs| !pairs.is_empty())
+}
+
+fn meeting(context: &Context, first: Touch, second: Touch, reaches: &[Reach]) -> Option<System> {
+    let pairs = same_cell(first.access, second.access)?;
+    let pairs = pairs.and_ends(&context.instances(first.item), &context.instances(second.item));
+    Some(reaches.iter().fold(pairs, |pairs, &(counter, reach)| {
+        pairs.and(distance(counter) + reach).and(-distance(counter) + reach)
+    }))
 }
 
 /// The cells of written arrays to hold while the `inner` loops run, for all members of the groups.
@@ -65,10 +67,8 @@ pub fn holds(
         }
         // Members must not share a cell that they write.
         let is_own = |&(counter, _): &Reach| {
-            cell.subscripts.iter().flatten().any(|subscript| {
-                subscript.has(counter)
-                    && groups.iter().all(|&(other, _)| other == counter || !subscript.has(other))
-            })
+            meeting(context, touch, touch, &reaches)
+                .is_none_or(|pairs| pairs.and(distance(counter) - 1).is_empty())
         };
         let (same, others): (Vec<Touch>, Vec<Touch>) =
             touches.iter().partition(|other| other.access.same_cell(cell));

@@ -51,6 +51,7 @@ fn cycles(context: &Context, body: &Body, stmts: &[usize], inner: Var) -> (f64, 
     let mut dynamics = uses.iter().flat_map(|own| &own.access.dynamics);
     let has_branches = model.loops[inner.index()].has_exits
         || model.loops[inner.index()].was_irregular
+        || model.loops[inner.index()].former.is_some()
         || dynamics.any(|dynamic| dynamic.interior.is_some() && body.varies(dynamic.value, inner));
     // LLVM packs some fields of a record into short vectors.
     let packing = if carried.is_empty() && uses.iter().any(|own| body.is_field(own.access, inner)) {

@@ -13,6 +13,8 @@ pub struct Tuning {
     /// The share of the time that a test on data is taken to let a whole loop run. Such tests are
     /// written to skip work.
     pub chance_of_entry: f64,
+    /// A statement that runs in a smaller share of its loop's iterations is an edge.
+    pub edge_share: f64,
     /// The values of each loop at which such a test is tried before the new loops run.
     pub samples_of_a_test: i64,
     /// Extra cycles for an access that leaves its cache line, and soon its page, at each step.
@@ -49,6 +51,8 @@ pub struct Tuning {
     pub narrow_bytes: i64,
     /// Large enough for a register tile to reach its speed, then small enough for what remains not to matter.
     pub block_sizes: [i64; 2],
+    /// Where code for a second level would be too much.
+    pub single_block_size: i64,
     /// The same with two loops, where that product is one of a matrix and a vector: a few vectors, then one.
     pub flat_block_sizes: [i64; 2],
     /// For `-polly-process-unprofitable`: odd, so that small inputs cross every kind of edge.
@@ -68,6 +72,7 @@ pub const TUNING: Tuning = Tuning {
     window_trips: 8.0,
     overlapped_trips: 24.0,
     chance_of_entry: 0.3,
+    edge_share: 0.1,
     samples_of_a_test: 11,
     far_access: 3.0,
     call_cycles: 8.0,
@@ -87,6 +92,7 @@ pub const TUNING: Tuning = Tuning {
     row_start_cycles: 6.0,
     narrow_bytes: 256,
     block_sizes: [96, 16],
+    single_block_size: 32,
     flat_block_sizes: [64, 16],
     tiny_block_sizes: [11, 3],
     strip_rows: 8,

@@ -10,7 +10,7 @@
 
 use crate::dependences::{self, distance};
 use crate::math::{Aff, Term, Var, unique};
-use crate::model::{Expr, Model, ParamDef, Stmt, Storage};
+use crate::model::{Expr, Former, Model, ParamDef, Stmt, Storage};
 use crate::verdict::Stop;
 
 /// Shorter blocks are more likely the fields of a record.
@@ -41,7 +41,7 @@ pub fn join_blocks(model: &mut Model) -> Result<(), Stop> {
     }
     // Other blocks were made for the cache, and only a product is sure to get better ones.
     if !inner_loops.is_empty() && (!has_moved || joined.depth() >= 3) {
-        inner_loops.iter().for_each(|inner| joined.loops[inner.index()].was_irregular = true);
+        inner_loops.iter().for_each(|inner| joined.loops[inner.index()].former = Some(Former::Blocks));
         *model = joined;
     }
     Ok(())

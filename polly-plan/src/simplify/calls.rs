@@ -13,9 +13,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::Writers;
-use crate::budget;
-use crate::math::exact::Space;
+use super::flow::{Writers, shadow};
 use crate::math::{Aff, Var};
 use crate::model::{Access, Check, Expr, ExprId, Model, Op, Place, Purpose, Stmt, Storage, Test};
 use crate::verdict::Stop;
@@ -25,7 +23,8 @@ const MOST_TABLES: usize = 8;
 /// A larger table could outgrow the nest's own arrays.
 const MOST_DIMENSIONS: usize = 2;
 
-pub fn tabulate_calls(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
+/// Returns whether anything changed.
+pub fn tabulate_calls(model: &mut Model, isl: &isl::Ctx) -> Result<bool, Stop> {
     let is_call = |op| matches!(op, Op::Call(..) | Op::CheckedSqrt(_));
     let has_call = |stmt: &Stmt| model.exprs.is_expensive(stmt.value) && stmt.has_op(&model.exprs, is_call);
     let callers: Vec<_> = (0..model.stmts.len())
@@ -48,8 +47,9 @@ pub fn tabulate_calls(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
         model.stmts[index]
             .rewrite(&mut model.exprs, |_, id, node| cells.get(&id).cloned().map_or(node, Expr::Load));
     }
+    let changed = !tables.is_empty();
     model.stmts.splice(0..0, tables);
-    Ok(budget::check()?)
+    Ok(changed)
 }
 
 /// The counters that an expression varies with. None if it reads what the region writes.
@@ -103,7 +103,13 @@ fn repeated_calls(model: &Model, writers: &Writers, stmt: &Stmt) -> Vec<(ExprId,
     let rank = |access: &&Access| {
         loops.iter().filter(|&&counter| access.offset.has(counter) || access.row.has(counter)).count()
     };
-    let most = stmt.accesses(exprs).iter().map(rank).max().unwrap_or(0).clamp(1, MOST_DIMENSIONS);
+    let neighbours = model.stmts.iter().filter(|other| other.place.loops == *loops);
+    let most = neighbours
+        .flat_map(|other| other.accesses(exprs))
+        .map(|access| rank(&access))
+        .max()
+        .unwrap_or(0)
+        .clamp(1, MOST_DIMENSIONS);
     let counters = |id: ExprId| {
         let is_call = matches!(exprs[id].op(), Some(Op::Call(..) | Op::CheckedSqrt(_)));
         (is_call && !(errno_has_order && exprs.sets_errno(id))).then_some(())?;
@@ -112,18 +118,6 @@ fn repeated_calls(model: &Model, writers: &Writers, stmt: &Stmt) -> Vec<(ExprId,
     };
     let outermost = exprs.reachable_above(&stmt.roots(), |id| counters(id).is_some());
     outermost.into_iter().filter_map(|id| Some((id, counters(id)?))).collect()
-}
-
-/// The values that some counters take in a place, if constraints on them alone say that exactly.
-fn shadow(model: &Model, isl: &isl::Ctx, place: &Place, counters: &[Var]) -> Result<Option<Vec<Aff>>, Stop> {
-    let (instances, is_kept) =
-        (model.system(&place.domain), |var: Var| !var.is_counter() || counters.contains(&var));
-    let Some(bounds) = instances.project(is_kept) else { return Ok(None) };
-    let bounds = model.system(&[]).essential(&bounds);
-    let claimed = model.system(&bounds);
-    let space = Space::new(isl, [&instances, &claimed]);
-    let exact = space.eliminate(space.set(&instances)?, |var| !is_kept(var))?;
-    Ok(space.set(&claimed)?.is_subset(&exact)?.then_some(bounds))
 }
 
 /// Adds the statement that fills a table, and returns the cell for the user's instance.

@@ -8,9 +8,9 @@
 
 use crate::budget;
 use crate::math::{Aff, Poly, Var, unique};
-use crate::model::Model;
+use crate::model::{Model, Stmt};
 
-pub fn straighten(model: &mut Model) {
+pub fn straighten(model: &mut Model, scatters: bool) {
     let nests = unique(
         model
             .stmts
@@ -21,6 +21,21 @@ pub fn straighten(model: &mut Model) {
         let (&counter, outer) = nest.split_last().expect("not empty");
         for &other in outer.iter().rev().take_while(|_| budget::spend(1)) {
             let inside = || model.stmts.iter().filter(|stmt| stmt.place.loops.contains(&counter));
+            let is_moved = |stmt: &Stmt| {
+                let (offset, is_last) = (&stmt.target.offset, stmt.place.loops.last() == Some(&counter));
+                is_last
+                    && offset.coefficient(counter) == offset.coefficient(other)
+                    && offset.coefficient(counter).constant() != 0
+            };
+            // In `z[i + j] += ...`, each cell then gets an iteration of its own.
+            if scatters && inside().all(is_moved) {
+                for stmt in model.stmts.iter_mut().filter(|stmt| stmt.place.loops.contains(&counter)) {
+                    stmt.map_vars(&mut model.exprs, &|var| {
+                        (var == counter).then(|| Aff::from(counter) - other)
+                    });
+                }
+                continue;
+            }
             // Only a loop whose length depends on the other counter can have started from it.
             if !inside()
                 .any(|stmt| stmt.place.domain.iter().any(|bound| bound.has(counter) && bound.has(other)))

@@ -4,7 +4,7 @@
 //! for j in 0..n: if j != i: S      becomes      for j in 0..i: S;  for j in i+1..n: S
 //! ```
 //!
-//! Valid for an innermost loop and a test that rises by one with its counter: the three parts then
+//! Valid for a test that rises by one with its counter: the three parts then
 //! follow each other. A scalar that only this loop uses lives for one iteration, so each part can have
 //! its own.
 
@@ -12,42 +12,59 @@ use std::collections::BTreeMap;
 
 use super::flow::users;
 use crate::budget;
-use crate::math::Aff;
+use crate::math::{Aff, Var, unique};
 use crate::model::{Access, Expr, ExprId, Model, Stmt, Storage};
 
-pub fn split_at_skipped_iterations(model: &mut Model) {
-    let mut start = 0;
-    while start < model.stmts.len() && budget::spend(1) {
-        let loops = &model.stmts[start].place.loops;
-        let end = start + model.stmts[start..].iter().take_while(|stmt| stmt.place.loops == *loops).count();
-        let is_inside = |stmt: &Stmt| stmt.place.loops.starts_with(loops);
-        let is_whole_innermost = !model.stmts[..start].last().is_some_and(is_inside)
-            && !model.stmts.get(end).is_some_and(is_inside);
-        let test = model.stmts[start..end].iter().find_map(|stmt| skipping_test(model, stmt));
-        let Some((test, gap)) = test.filter(|_| is_whole_innermost) else {
-            start = end;
+/// Loops with others inside are split only if `splits_outer`, and only if the test skips all their body.
+pub fn split_at_skipped_iterations(model: &mut Model, splits_outer: bool) {
+    let mut index = 0;
+    while index < model.stmts.len() && budget::spend(1) {
+        let Some((test, gap, counter)) = skipping_test(model, &model.stmts[index]) else {
+            index += 1;
             continue;
         };
-        let sides = gap.sides();
-        let copies: Vec<_> = sides.iter().flat_map(|side| copy_loop(model, start..end, test, side)).collect();
-        let count = copies.len();
+        let is_inside = |stmt: &&Stmt| stmt.place.loops.contains(&counter);
+        let start = index - model.stmts[..index].iter().rev().take_while(is_inside).count();
+        let end = index + model.stmts[index..].iter().take_while(is_inside).count();
+        let body = &model.stmts[start..end];
+        let is_innermost = body.iter().all(|stmt| stmt.place.loops.last() == Some(&counter));
+        let is_skipped_whole = splits_outer && body.iter().all(|stmt| stmt.place.when.first() == Some(&test));
+        if !is_innermost && !is_skipped_whole {
+            index += 1;
+            continue;
+        }
+        let copies: Vec<_> =
+            gap.sides().iter().flat_map(|side| copy_loop(model, start..end, counter, test, side)).collect();
+        index = start + copies.len();
         model.stmts.splice(start..end, copies);
-        start += count;
     }
 }
 
-/// The statement's first condition, and its form with a rising innermost counter.
-fn skipping_test(model: &Model, stmt: &Stmt) -> Option<(ExprId, Aff)> {
-    let (&test, &counter) = stmt.place.when.first().zip(stmt.place.loops.last())?;
+/// The statement's first condition, its form with a rising last counter, and that counter.
+fn skipping_test(model: &Model, stmt: &Stmt) -> Option<(ExprId, Aff, Var)> {
+    let &test = stmt.place.when.first()?;
     let Expr::NonZero(form) = &model.exprs[test] else { return None };
-    (form.coefficient(counter).abs() == 1).then(|| (test, form.clone() * form.coefficient(counter)))
+    let &counter = stmt.place.loops.iter().rfind(|&&counter| form.has(counter))?;
+    (form.coefficient(counter).abs() == 1).then(|| (test, form.clone() * form.coefficient(counter), counter))
 }
 
-/// The loop's statements on one side, with a counter and temporaries of their own.
-fn copy_loop(model: &mut Model, body: std::ops::Range<usize>, test: ExprId, side: &[Aff]) -> Vec<Stmt> {
-    let old = *model.stmts[body.start].place.loops.last().expect("in a loop");
-    let new = model.add_loop(model.name(old));
-    model.loops[new.index()] = model.loops[old.index()].clone();
+/// The loop's statements on one side, with counters and temporaries of their own.
+fn copy_loop(
+    model: &mut Model,
+    body: std::ops::Range<usize>,
+    counter: Var,
+    test: ExprId,
+    side: &[Aff],
+) -> Vec<Stmt> {
+    let inner = model.stmts[body.clone()]
+        .iter()
+        .flat_map(|stmt| stmt.place.loops.iter().copied().skip_while(|&own| own != counter));
+    let mut counters = BTreeMap::new();
+    for old in unique(inner) {
+        let new = model.add_loop(model.name(old));
+        model.loops[new.index()] = model.loops[old.index()].clone();
+        counters.insert(old, new);
+    }
     let mut temporaries = BTreeMap::new();
     for (array, stmts) in users(model) {
         if model.is_scalar(array) && !model.is_result(array) && stmts.iter().all(|index| body.contains(index))
@@ -60,8 +77,8 @@ fn copy_loop(model: &mut Model, body: std::ops::Range<usize>, test: ExprId, side
         let is_skipped = side.len() == 2 && stmt.place.when.first() == Some(&test);
         stmt.place.when.retain(|&condition| condition != test || side.len() == 2);
         stmt.place.domain.extend_from_slice(side);
-        *stmt.place.loops.last_mut().expect("in a loop") = new;
-        stmt.map_vars(&mut model.exprs, &|var| (var == old).then(|| new.into()));
+        stmt.place.loops.iter_mut().for_each(|own| *own = counters.get(own).copied().unwrap_or(*own));
+        stmt.map_vars(&mut model.exprs, &|var| counters.get(&var).map(|&new| new.into()));
         stmt.map_accesses(&mut model.exprs, |access| Access {
             array: temporaries.get(&access.array).copied().unwrap_or(access.array),
             ..access

@@ -10,8 +10,10 @@ use rustc_hash::FxHashMap;
 
 use crate::budget;
 use crate::dependences::{may_meet, same_cell};
-use crate::math::{System, Var, unique};
-use crate::model::{Access, ArrayId, Model};
+use crate::math::exact::Space;
+use crate::math::{Aff, System, Var, unique};
+use crate::model::{Access, ArrayId, Model, Place};
+use crate::verdict::Stop;
 
 /// Some statements for each array, in source order.
 pub type ByArray = BTreeMap<ArrayId, Vec<usize>>;
@@ -30,6 +32,23 @@ pub fn users(model: &Model) -> ByArray {
 /// The loops around all of these statements, which are in source order.
 pub fn shared_loops(model: &Model, stmts: &[usize]) -> Vec<Var> {
     model.stmts[stmts[0]].place.shared_loops(&model.stmts[stmts[stmts.len() - 1]].place).to_vec()
+}
+
+/// The values that some counters take in a place, if constraints on them alone say that exactly.
+pub fn shadow(
+    model: &Model,
+    isl: &isl::Ctx,
+    place: &Place,
+    counters: &[Var],
+) -> Result<Option<Vec<Aff>>, Stop> {
+    let (instances, is_kept) =
+        (model.system(&place.domain), |var: Var| !var.is_counter() || counters.contains(&var));
+    let Some(bounds) = instances.project(is_kept) else { return Ok(None) };
+    let bounds = model.system(&[]).essential(&bounds);
+    let claimed = model.system(&bounds);
+    let space = Space::new(isl, [&instances, &claimed]);
+    let exact = space.eliminate(space.set(&instances)?, |var| !is_kept(var))?;
+    Ok(space.set(&claimed)?.is_subset(&exact)?.then_some(bounds))
 }
 
 /// The statements that write each array. It stays true while only values and conditions change.

@@ -5,6 +5,7 @@
 //! invariants of [`crate::model`]. The interpreter is their oracle.
 
 mod blocks;
+mod branches;
 mod calls;
 mod carried;
 mod counters;
@@ -14,9 +15,12 @@ mod fills;
 mod flow;
 mod forward;
 mod homes;
+mod maxima;
+mod pivots;
 mod private;
 mod products;
 mod reuse;
+mod triangles;
 mod unused;
 
 pub use unused::remove_dead_statements;
@@ -33,6 +37,21 @@ const MOST_ROUNDS: usize = 10;
 pub fn simplify(model: &mut Model, isl: &isl::Ctx, has_own_order: bool) -> Result<(), Stop> {
     order_errno_writes(model);
     reuse::reuse_stored_values(model);
+    settle_scalars(model, has_own_order)?;
+    if has_own_order && calls::tabulate_calls(model, isl)? | branches::blend(model) {
+        settle_scalars(model, has_own_order)?;
+    }
+    fills::retype_fills(model);
+    products::regroup_and_contract(model);
+    counters::straighten(model, has_own_order);
+    diagonal::split_at_skipped_iterations(model, has_own_order);
+    private::privatize_work_arrays(model, isl)?;
+    private::expand_scalars(model);
+    budget::check()?;
+    Ok(())
+}
+
+fn settle_scalars(model: &mut Model, has_own_order: bool) -> Result<(), Stop> {
     for _ in 0..MOST_ROUNDS {
         let mut changed = forward::forward_temporaries(model);
         remove_dead_statements(model);
@@ -46,20 +65,16 @@ pub fn simplify(model: &mut Model, isl: &isl::Ctx, has_own_order: bool) -> Resul
         }
     }
     remove_dead_statements(model);
-    fills::retype_fills(model);
-    products::regroup_and_contract(model);
-    counters::straighten(model);
-    diagonal::split_at_skipped_iterations(model);
-    private::privatize_work_arrays(model, isl)?;
-    private::expand_scalars(model);
-    budget::check()?;
     Ok(())
 }
 
 /// The rewrites that add statements or change loops, and so do not suit a schedule from elsewhere.
 pub fn restructure(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
     blocks::join_blocks(model)?;
-    calls::tabulate_calls(model, isl)
+    pivots::keep_copies(model, isl)?;
+    maxima::spread(model, isl)?;
+    triangles::separate(model);
+    Ok(budget::check()?)
 }
 
 /// If calls can leave different values in `errno`, the last one counts, so they keep their order.

@@ -23,17 +23,17 @@ use crate::schedule::tuning::TUNING;
 const MOST_OTHER_SUMS: usize = 2;
 
 #[derive(Clone, Copy)]
-struct Block {
-    counter: Var,
-    level: Var,
-    size: i64,
+pub struct Block {
+    pub counter: Var,
+    pub level: Var,
+    pub size: i64,
 }
 
 /// For the items that have the axis: a form that is at least zero where it lies outside the block.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
-struct Cut {
-    axis: Var,
-    outside: Aff,
+pub struct Cut {
+    pub axis: Var,
+    pub outside: Aff,
 }
 
 /// The items after some cuts, and how many parallel axes the piece beyond them has.
@@ -138,7 +138,12 @@ fn best_cut(
 }
 
 /// Where another axis of the item leaves the block, judged by subscripts that both can stand in.
-fn cuts(context: &Context, group: &Group, item: &Item, Block { counter, level, size }: Block) -> Vec<Cut> {
+pub fn cuts(
+    context: &Context,
+    group: &Group,
+    item: &Item,
+    Block { counter, level, size }: Block,
+) -> Vec<Cut> {
     let accesses: Vec<_> =
         group.items.iter().flat_map(|item| context.stmt(item).accesses(&context.model.exprs)).collect();
     let only = |subscript: &Aff| match subscript
@@ -204,7 +209,7 @@ fn cut(context: &Context, items: &[Item], main: usize, cuts: &[Cut]) -> (Vec<Ite
     (pieces, far)
 }
 
-fn set_blockings(items: &mut [Item], counter: Var, blockings: usize, is_flat: bool) {
+pub fn set_blockings(items: &mut [Item], counter: Var, blockings: usize, is_flat: bool) {
     let axes = items.iter_mut().flat_map(|item| &mut item.axes);
     axes.filter(|axis| axis.counter == counter)
         .for_each(|axis| (axis.blockings, axis.is_flat_block) = (blockings, is_flat));

@@ -1,6 +1,7 @@
 //! One file for each way to run a group. A strategy changes nothing: it returns a candidate, or none
 //! if it does not apply.
 
+mod all_around;
 mod blocking;
 mod bottom_up;
 mod distribution;
@@ -28,6 +29,7 @@ pub const ALL: &[Strategy] = &[
     Outer(distribution::propose),
     Outer(time_tile::propose),
     Outer(bottom_up::propose),
+    Outer(all_around::propose),
     Outer(blocking::propose),
     Kernel(stream::propose),
     Kernel(register_tile::propose),

@@ -20,6 +20,9 @@ use crate::schedule::group::{Group, Item};
 use crate::schedule::nest::PartialNest;
 use crate::schedule::tuning::TUNING;
 
+/// Each costs a search for a kernel.
+const MOST_OTHER_SUMS: usize = 2;
+
 pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     if !context.options.reschedule || group.is_perfect() {
         return None;
@@ -27,12 +30,8 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let mut loose = group.parallel();
     loose.retain(|&counter| group.axis(counter).tile.is_none());
     loose.first()?;
-    let main = &group.items[context.heaviest(group)];
-    let is_beside =
-        |item: &&Item| item.counters() == main.counters() && item.piece.splits == main.piece.splits;
-    let kernel = context.group(group.items.iter().filter(is_beside).cloned().collect());
-    let (body, parts) = (context.body(&kernel.items), context.parts(group).len());
-    let shape = context.cheapest_kernel(&kernel)?.estimates.remove(&main.piece.stmt)?.shape;
+    let (main, body, shape) = leader(context, group, &loose)?;
+    let parts = context.parts(group).len();
 
     let shares_storage = is_held_by_storage(context.model, context.options, group);
     let is_used = |counter: Var| {
@@ -65,6 +64,36 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     batch.iter().for_each(|&counter| _ = nest.open(counter, Step::Point, true));
     tiles.iter().for_each(|&(counter, size)| _ = nest.open(counter, Step::Tile(size.into()), true));
     nest.search_inside()
+}
+
+/// The statement to choose the tiles for, with its body and its shape. That is the heaviest, unless it has
+/// no use for the parallel loops while a sum beside it has, as in the normalization of rows.
+fn leader<'a, 'g>(
+    context: &Context<'a>,
+    group: &'g Group,
+    loose: &[Var],
+) -> Option<(&'g Item, Body<'a>, Arrangement)> {
+    let shaped = |main: &'g Item| {
+        let is_beside =
+            |item: &&Item| item.counters() == main.counters() && item.piece.splits == main.piece.splits;
+        let kernel = context.group(group.items.iter().filter(is_beside).cloned().collect());
+        let shape = context.cheapest_kernel(&kernel)?.estimates.remove(&main.piece.stmt)?.shape;
+        Some((main, context.body(&kernel.items), shape))
+    };
+    let has_loose_lanes =
+        |(.., shape): &(&Item, Body, Arrangement)| shape.lanes.is_some_and(|lanes| loose.contains(&lanes));
+    let heaviest = shaped(&group.items[context.heaviest(group)])?;
+    if has_loose_lanes(&heaviest) || heaviest.2.rows.is_some() || !heaviest.0.is_untiled() {
+        return Some(heaviest);
+    }
+    let is_other_sum = |item: &&Item| {
+        let stmt = context.stmt(item);
+        item.axes.len() == heaviest.0.axes.len()
+            && item.counters() != heaviest.0.counters()
+            && stmt.place.loops.last().is_some_and(|&inner| !stmt.target.has(inner))
+    };
+    let sums = group.items.iter().filter(is_other_sum).take(MOST_OTHER_SUMS);
+    Some(sums.filter_map(shaped).find(has_loose_lanes).unwrap_or(heaviest))
 }
 
 /// How often a common loop that must stay in order comes back to the same cells.
