@@ -120,6 +120,43 @@ pub struct Layout {
     pub dimensions: Vec<(usize, Aff, Aff)>,
 }
 
+/// The loops with which a kernel begins: so many whose iterations are blocks, and then so many whose
+/// iterations are a block's threads. Each of the latter is anchored at one of the former.
+#[derive(Clone, Copy, Debug)]
+pub struct Grid {
+    pub blocks: usize,
+    pub threads: usize,
+}
+
+impl Grid {
+    /// The loops of the blocks, those of the threads, and what each thread runs.
+    pub fn split(self, mut node: &Node) -> Option<(Vec<&Loop>, Vec<&Loop>, &Node)> {
+        let mut loops = Vec::new();
+        while loops.len() < self.blocks + self.threads {
+            let Node::Within(Frame::Loop(own), body) = node else { return None };
+            loops.push(own);
+            node = body;
+        }
+        let threads = loops.split_off(self.blocks);
+        Some((loops, threads, node))
+    }
+}
+
+/// The threads of a block together copy a rectangle of an operand to shared memory.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    pub value: ExprId,
+    /// Over the dimensions' counters, and those that the whole block shares.
+    pub domain: Vec<Aff>,
+    /// The steps of a sum, and the threads.
+    pub along: Dimension,
+    pub across: Dimension,
+    /// The cells from one step to the next in the copy.
+    pub pitch: i64,
+    /// Whether neighbouring threads load neighbouring steps.
+    pub is_read_along: bool,
+}
+
 #[derive(Clone, Debug)]
 pub enum Frame {
     Loop(Loop),
@@ -128,6 +165,9 @@ pub enum Frame {
     Declare(Layout),
     /// Around pieces in a loop in lanes: one lane after the other runs all of them.
     InTurn,
+    /// The body runs on a GPU.
+    Kernel(Grid),
+    Stage(Vec<Stage>),
 }
 
 #[derive(Clone, Debug)]

@@ -73,6 +73,9 @@ pub struct Measured {
     /// it or after, so one record alone can be negative.
     pub nanoseconds: i64,
     pub guards: Vec<Guard>,
+    /// Absent unless the nest has a version for a GPU.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gpu_runs: Option<u64>,
 }
 
 /// One kind of run-time test.

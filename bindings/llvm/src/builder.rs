@@ -134,6 +134,16 @@ impl Builder {
         })
     }
 
+    /// A function of a library. Its address is null if no library has it, unless the module insists on it.
+    pub fn weak_function(&self, name: &str, result: Type, parameters: &[Type]) -> Value {
+        self.external_symbol(name).unwrap_or_else(|| unsafe {
+            let ty = function_type(result, parameters, false);
+            let function = LLVMAddFunction(self.function.module(), c_name(name).as_ptr(), ty.raw());
+            LLVMSetLinkage(function, LLVMLinkage::LLVMExternalWeakLinkage);
+            Value::of(function)
+        })
+    }
+
     /// A builder at the start of a new internal function, which does not unwind.
     pub fn define_function(&self, name: &str, result: Type, parameters: &[Type]) -> Builder {
         let ty = function_type(result, parameters, false);
@@ -300,8 +310,12 @@ impl Builder {
 
     /// Calls through a pointer a function that returns nothing.
     pub fn call_pointer(&self, callee: Value, arguments: &[Value]) {
+        self.call_pointer_for(self.void_type(), callee, arguments);
+    }
+
+    pub fn call_pointer_for(&self, result: Type, callee: Value, arguments: &[Value]) -> Value {
         let parameters: Vec<_> = arguments.iter().map(|value| value.ty()).collect();
-        self.call_typed(function_type(self.void_type(), &parameters, false), callee, arguments);
+        self.call_typed(function_type(result, &parameters, false), callee, arguments)
     }
 
     /// Calls `llvm.NAME`, overloaded on `types`.

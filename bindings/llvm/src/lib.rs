@@ -13,6 +13,7 @@ mod host;
 mod location;
 mod memory;
 mod pass;
+mod ptx;
 mod value;
 
 pub use builder::{AliasScope, Builder};
@@ -23,6 +24,7 @@ pub use inkwell::llvm_sys::{
 pub use location::Location;
 pub use memory::{GepOffset, TypeTag};
 pub use pass::{FunctionPass, PassBuilder, PassManager, PluginInfo, Registrar, register_option};
+pub use ptx::compile_to_ptx;
 pub use value::{Block, CallInfo, Type, TypeKind, Value};
 
 /// The major version of the LLVM that this was built for.

@@ -9,6 +9,7 @@
 
 mod cpu;
 mod emit;
+pub mod gpu;
 mod guard;
 pub mod ir;
 mod monitor;
@@ -22,6 +23,7 @@ mod timing;
 pub mod verify;
 mod version;
 
+use gpu::{Attempt, Offload};
 use guard::Guard;
 use ir::{Ir, mark_loop};
 use llvm_bridge::{Block, Function, Location, Opcode, Value};
@@ -62,6 +64,8 @@ pub struct Change {
     pub program: Program,
     /// For CPUs with more than that, the widest first.
     pub wider: Vec<(Extension, Program)>,
+    /// For a GPU, which is tried first.
+    pub offload: Option<Offload>,
     pub notes: Vec<String>,
 }
 
@@ -85,8 +89,10 @@ pub fn emit(
     let original = Fallback::set_aside(change);
     ir.move_to(original.before);
     let prediction = change.program.prediction.filter(|_| options.baseline);
-    let monitor = options.monitoring.then(|| Monitor::new(&ir, &site.place, options.verify, prediction));
+    let monitor = options.monitoring.then(|| Monitor::new(&ir, &site.place, options, prediction));
     let timer = Timer::new(&ir, change, machine, options);
+    let offload =
+        change.offload.as_ref().filter(|_| !options.baseline).map(|own| (own, Attempt::reserve(&ir)));
     let to_original = |reason: Counter| match &monitor {
         Some(monitor) => monitor.on_the_way(&ir, &[Counter::Original, reason], original.start),
         None => original.start,
@@ -115,7 +121,9 @@ pub fn emit(
     };
     let versions = emit_versions(&setting, guard);
 
-    let results = join(&ir, &versions);
+    let on_device = offload.map(|(own, attempt)| attempt.emit(&ir, &setting, own, probe));
+    let ends = versions.iter().map(|version| (version.end, version.results.clone())).chain(on_device);
+    let results = join(&ir, &ends.collect::<Vec<_>>());
     timer.as_ref().inspect(|timer| timer.stop(&ir, false));
     monitor.as_ref().inspect(|monitor| monitor.count(&ir, Counter::New));
     let rewound = verifier.as_ref().map(|verifier| verifier.rewind(&ir, &results, original.start));
@@ -138,6 +146,7 @@ pub fn emit(
     Emitted {
         outlined: versions.iter().flat_map(|version| version.outline(function, &setting)).collect(),
         has_new_effects: keeps_records
+            || change.offload.is_some()
             || change.program.needs_heap()
             || change.program.thread_threshold.is_some(),
     }
@@ -164,20 +173,17 @@ fn emit_versions<'a>(setting: &Setting<'a>, mut guard: Guard<'a>) -> Vec<Version
     versions
 }
 
-/// Continues after all the versions. Returns the model's results.
-fn join(ir: &Ir, versions: &[Version]) -> Vec<Value> {
+/// Continues after all the versions, each of which ends in a block with its results. Returns the model's.
+fn join(ir: &Ir, versions: &[(Block, Vec<Value>)]) -> Vec<Value> {
     let joined = ir.new_block("polly.new");
-    for version in versions {
-        ir.move_to(version.end);
+    for &(end, _) in versions {
+        ir.move_to(end);
         ir.rejoin(joined);
     }
     let merge = |(index, result): (usize, &Value)| {
-        ir.phi(
-            result.ty(),
-            &versions.iter().map(|version| (version.results[index], version.end)).collect::<Vec<_>>(),
-        )
+        ir.phi(result.ty(), &versions.iter().map(|(end, results)| (results[index], *end)).collect::<Vec<_>>())
     };
-    versions[0].results.iter().enumerate().map(merge).collect()
+    versions[0].1.iter().enumerate().map(merge).collect()
 }
 
 fn is_merged_at_exit(result: Value, site: &Site) -> bool {

@@ -2,7 +2,7 @@
 
 use llvm_bridge::{Block, Value};
 use polly_plan::model::Purpose;
-use polly_plan::options::Extension;
+use polly_plan::options::{Extension, Options};
 use polly_plan::plan::Prediction;
 
 use super::ir::Ir;
@@ -19,6 +19,8 @@ pub enum Counter {
     /// Runs of the original because it had been faster, or to see whether it is.
     Timed,
     Failed(Purpose),
+    /// Runs of the new loops that were on a GPU.
+    Device,
 }
 
 impl Counter {
@@ -29,6 +31,7 @@ impl Counter {
             .into_iter()
             .chain(Extension::WIDEST_FIRST.map(Self::Wider))
             .chain(Purpose::ALL.map(Self::Failed))
+            .chain([Self::Device])
     }
 
     fn name(self) -> String {
@@ -37,6 +40,7 @@ impl Counter {
             Self::Original => "original".to_owned(),
             Self::Nanoseconds => "nanoseconds".to_owned(),
             Self::Compared => "compared".to_owned(),
+            Self::Device => "gpu".to_owned(),
             Self::Timed => "by-timing".to_owned(),
             Self::Wider(extension) => extension.name().to_owned(),
             Self::Failed(purpose) => format!("failed-{}", purpose.words().0),
@@ -56,16 +60,17 @@ pub struct Monitor {
 
 impl Monitor {
     /// Starts the clock.
-    pub fn new(ir: &Ir, place: &str, compares: bool, prediction: Option<Prediction>) -> Self {
-        let counters = ir.global("polly_rs.counters", ir.int_type(64).array(Counter::all().count() as u64));
+    pub fn new(ir: &Ir, place: &str, options: &Options, prediction: Option<Prediction>) -> Self {
+        let wanted = || Counter::all().filter(|&counter| counter != Counter::Device || options.gpu);
+        let counters = ir.global("polly_rs.counters", ir.int_type(64).array(wanted().count() as u64));
         ir.run_at_exit(ir.new_routine("polly_rs.report", ir.void_type(), [], |ir, []| {
             ir.print("polly-rs: %s:", &[ir.string(place)]);
-            for counter in Counter::all() {
+            for counter in wanted() {
                 let count = ir.load_relaxed(ir.int_type(64), counter.address(ir, counters));
                 let print = || ir.print(&format!(" {}=%lld", counter.name()), &[count]);
                 match counter {
-                    Counter::New | Counter::Original | Counter::Nanoseconds => print(),
-                    Counter::Compared if compares => print(),
+                    Counter::New | Counter::Original | Counter::Nanoseconds | Counter::Device => print(),
+                    Counter::Compared if options.verify => print(),
                     _ => ir.when(ir.is_set(count), print),
                 }
             }

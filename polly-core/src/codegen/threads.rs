@@ -103,7 +103,7 @@ fn restore_environment(ir: &Ir, place: Value) {
 
 /// Whether this process was forked from one that had threads. GNU's runtime would wait for them
 /// forever, whoever created them. Only glibc tells whether there were any; elsewhere we assume so.
-fn has_lost_threads(ir: &Ir) -> Value {
+pub fn has_lost_threads(ir: &Ir) -> Value {
     const FORKS: &str = "polly_rs.forks";
     let (word, void) = (ir.int_type(64), ir.void_type());
     let state = ir.find_global(FORKS).unwrap_or_else(|| {

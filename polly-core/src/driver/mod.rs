@@ -133,6 +133,11 @@ impl Optimizer {
             self.reporter.warn_once(host, text);
         }
 
+        let stay_on_cpu = match self.options.gpu {
+            true => Selector::new(&source, &machine, &self.options, wants_verdicts).offload(&mut choices),
+            false => Vec::new(),
+        };
+
         let is_allowed =
             || self.options.max_nests.is_none_or(|most| CHANGED_NESTS.fetch_add(1, Ordering::Relaxed) < most);
         for choice in choices.iter_mut().filter(|choice| choice.outcome.is_ok() && !is_allowed()) {
@@ -150,7 +155,8 @@ impl Optimizer {
             choices.iter().map(|choice| profile.and_then(|_| profile::probe(&source, choice))).collect();
         let is_profiled = probes.iter().any(Option::is_some);
         let (mut has_new_effects, mut outlined, mut with_row_tables) = (is_profiled, Vec::new(), Vec::new());
-        for (choice, probe) in choices.iter().zip(&probes).rev() {
+        for position in selection::order_of_emission(&choices) {
+            let (choice, probe) = (&choices[position], &probes[position]);
             choice.annotate();
             let Ok(change) = &choice.outcome else { continue };
             let emitted = codegen::emit(function, change, &machine, &self.options, probe.as_ref());
@@ -171,6 +177,9 @@ impl Optimizer {
         }
         with_row_tables.into_iter().for_each(|function| host.run_passes(function, HOISTING));
         self.reporter.report(host, &choices);
+        for (position, obstacle) in &stay_on_cpu {
+            self.reporter.report_not_offloaded(host, &choices[*position], obstacle);
+        }
         for choice in &choices {
             let verified = choice.outcome.as_ref().ok().filter(|_| self.options.verify);
             if let Some(obstacle) = verified.and_then(|change| codegen::verify::obstacle(change, &machine)) {

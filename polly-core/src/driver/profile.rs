@@ -25,11 +25,13 @@ pub fn probe(source: &Source, choice: &Choice) -> Option<Probe> {
         instruction.is(Opcode::LLVMInvoke)
             || (instruction.is(Opcode::LLVMCall) && instruction.intrinsic().is_none())
     });
+    let keeps_its_loops = choice.outcome.as_ref().map_or(true, |change| change.program.is_never_chosen());
     let outline = Outline {
         entry: cfg.nodes[entry].block,
         exits: exits.into_iter().map(|id| cfg.nodes[id].block).collect(),
         latches: region.headers(cfg).flat_map(|header| cfg.latches(header)).collect(),
-        has_inner_nests: has_calls || (choice.outcome.is_err() && cfg.loops[&header].height > 1),
+        has_inner_nests: has_calls || (keeps_its_loops && cfg.loops[&header].height > 1),
+        has_offload: choice.outcome.as_ref().is_ok_and(|change| change.offload.is_some()),
     };
     Some(Probe::new(source.function, outline, choice.locations[0], record))
 }

@@ -13,6 +13,7 @@ use polly_records::{EXTENSION, Outcome, Record, VERSION, Verdict};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::selection::Choice;
+use crate::codegen::gpu::Obstacle;
 use crate::source::{self, describe, is_library};
 
 /// The places and verdicts so far. rustc runs the pass twice on a module, and in several threads.
@@ -116,6 +117,15 @@ impl Reporter {
             choice.locations[0],
             &format!("not verified: {reason}"),
         );
+    }
+
+    pub fn report_not_offloaded(&self, host: &Host, choice: &Choice, obstacle: &Obstacle) {
+        let at = choice.locations[0];
+        if let Obstacle::Bug(bug) = obstacle {
+            host.warn(&format!("polly-rs: {bug} (at {}, which stays on the CPU)", place(host, at)));
+        } else if choice.verdict.is_some() {
+            self.say(host, (RemarkKind::Missed, "NotOffloaded"), at, &format!("not offloaded: {obstacle}"));
+        }
     }
 
     fn say_verdict(&self, host: &Host, location: Option<Location>, verdict: &Verdict) -> bool {

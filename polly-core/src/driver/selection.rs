@@ -1,9 +1,12 @@
 //! Picks the regions of a function: each outermost nest if it can be modelled, else the nests inside
 //! it, and runs of neighbours where they fuse.
 
+mod offload;
+
 use std::borrow::Cow;
 
 use llvm_bridge::{Block, Host, Location, Opcode, TypeKind, Value};
+pub use offload::order_of_emission;
 use polly_plan::budget;
 use polly_plan::interop::jscop::Identity;
 use polly_plan::machine::Machine;
@@ -400,6 +403,12 @@ impl<'a> Selector<'a> {
         Job { machine: self.machine, options, place, identity, must_fuse: region.nests.len() > 1 }
     }
 
+    /// The region's name in logs and in the monitor's report.
+    fn place(&self, region: &Region, location: Option<Location>) -> String {
+        let (ordinal, shown) = (self.ordinal(region.nests[0]), function_name(self.source.host.function()));
+        location.map_or(format!("{shown}#{ordinal}"), |at| format!("{} ({shown})", describe(at)))
+    }
+
     fn attempt(
         &mut self,
         region: &Region,
@@ -407,9 +416,7 @@ impl<'a> Selector<'a> {
         evidence: &mut Evidence,
     ) -> (Result<Change, Stop>, Option<Value>) {
         let name = self.source.host.function().as_value().name();
-        let ordinal = self.ordinal(region.nests[0]);
-        let shown = function_name(self.source.host.function());
-        let place = location.map_or(format!("{shown}#{ordinal}"), |at| format!("{} ({shown})", describe(at)));
+        let place = self.place(region, location);
         let Evidence { findings, links, lifted } = evidence;
         let steps = self.steps_left.min(self.options.scale(budget::NEST_STEPS));
         let (planned, spent) = budget::with_steps(steps, || {
@@ -442,7 +449,15 @@ impl<'a> Selector<'a> {
             self.growth_left -= program.size();
             let (site, lifted) =
                 (self.site(region, location, place, name), lifted.take().expect("it was planned"));
-            Ok(Change { site, links: std::mem::take(links), lifted, program, wider: Vec::new(), notes })
+            Ok(Change {
+                site,
+                links: std::mem::take(links),
+                lifted,
+                program,
+                wider: Vec::new(),
+                offload: None,
+                notes,
+            })
         });
         (change, culprit)
     }

@@ -162,7 +162,7 @@ fn multiplies(code: &Code, model: &Model) -> bool {
 /// What usually runs inside the code.
 fn parts(code: &Code) -> &[Code] {
     match code {
-        Code::Run(_) => &[],
+        Code::Run(_) | Code::Device(_) => &[],
         Code::Sequence(parts) => parts,
         Code::If(_, body) | Code::Declare(_, body) | Code::InTurn(body) => slice::from_ref(body),
         Code::Either { fast, .. } | Code::AllPass { fast, .. } => slice::from_ref(fast),

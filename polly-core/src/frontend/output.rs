@@ -3,6 +3,7 @@
 use llvm_bridge::{Host, Opcode, Value};
 use polly_plan::math::{Poly, Var};
 use polly_plan::model::{Expr, ExprId, InputId, Model, Op, Ty};
+use polly_plan::schedule::device::Spans;
 use polly_plan::verdict::{Refusal, Stop};
 use rustc_hash::FxHashMap;
 
@@ -20,6 +21,8 @@ pub struct Links {
     pub scoped_objects: Vec<Value>,
     /// The allocations inside the region, which the new loops do without.
     pub temporaries: Vec<Value>,
+    /// The bytes of each array in memory that the region may touch, where that is known.
+    pub spans: Spans,
     /// The strides for which the region deserves a second model, in which they are one element.
     pub(super) likely_unit_strides: Vec<Value>,
 }

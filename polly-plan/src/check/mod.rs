@@ -9,11 +9,13 @@
 //! - Folded private arrays, packed copies and cells held in registers change none of that, and stay
 //!   within their bounds (`storage`).
 //! - The members of a group are told apart wherever it matters (`shortcuts`).
+//! - A GPU can run its kernels as they stand (`device`).
 //!
 //! The proofs hold wherever tiles and groups start, and for groups with fewer members. Lowering may
 //! therefore cut edges and tails as it likes.
 
 mod coverage;
+mod device;
 mod order;
 mod shortcuts;
 mod solved;
@@ -67,6 +69,7 @@ pub fn verify(ctx: &isl::Ctx, model: &Model, plan: Plan) -> Checked<Verified> {
     let model = with_derived(model.clone(), &plan.derived);
     let checker = Checker { ctx, model: &model, leaves: plan.root.leaves(), answers: RefCell::default() };
     let proof = (checker.check_coverage(&plan.root))
+        .and_then(|()| checker.check_division_of_work())
         .and_then(|()| checker.check_order())
         .and_then(|()| checker.check_storage(&plan.root, &mut Vec::new()));
     proof.inspect_err(|fault| log::debug!("{fault}:\n{}", explain::show_plan(&model, &plan)))?;

@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::{Checked, Checker, Solved, touching};
 use crate::math::{Aff, Var};
 use crate::model::{Access, Expr, ExprId, Op};
-use crate::plan::{Frame, Layout, Leaf, Loop, Pack, Piece, Step};
+use crate::plan::{Frame, Layout, Leaf, Loop, Pack, Piece, Stage, Step};
 
 /// What may be done for one piece.
 #[derive(Clone, Default, Debug)]
@@ -120,6 +120,11 @@ impl<'a> Checker<'a> {
             _ => read.dynamics.is_empty() && !self.moves(id, solved, member),
         };
         let is_safe = |id: ExprId| match (pack_of(leaf, id), &exprs[id]) {
+            _ if let Some(stage) = stage_of(leaf, id) => {
+                let index = solved.translate(&stage.across.index);
+                !has_member(&stage.along.index)
+                    && (!index.has(member) || is_in_block(leaf, stage, &index, member))
+            }
             (Some(pack), _) => !pack.along.iter().any(|dimension| has_member(&dimension.index)),
             (None, Expr::Load(read)) => is_safe_read(id, read),
             (None, node) => !node.op().is_some_and(Op::is_expensive),
@@ -160,4 +165,21 @@ fn pack_of<'a>(leaf: &Leaf<'a>, value: ExprId) -> Option<&'a Pack> {
         Frame::Pack(pack) if pack.value == value => Some(pack),
         _ => None,
     })
+}
+
+fn stage_of<'a>(leaf: &Leaf<'a>, value: ExprId) -> Option<&'a Stage> {
+    let stages =
+        leaf.frames.iter().filter_map(|frame| if let Frame::Stage(all) = frame { Some(all) } else { None });
+    stages.flatten().find(|stage| stage.value == value)
+}
+
+/// Whether the copy spans the block's whole tile along the member's loop, so that idle members stay inside.
+fn is_in_block(leaf: &Leaf, stage: &Stage, index: &Aff, member: Var) -> bool {
+    let Some(own) = leaf.loops().find(|own| own.level.member() == member) else { return false };
+    let spans = |tile: &Loop| {
+        Some(tile.level) == own.anchor
+            && stage.across.origin == tile.level.into()
+            && tile.step == Step::Tile(stage.across.extent.clone())
+    };
+    *index == Aff::from(own.level) + member && leaf.loops().any(spans)
 }

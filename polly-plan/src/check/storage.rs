@@ -25,7 +25,8 @@ impl<'a> Checker<'a> {
             Frame::Loop(own)
                 if own.step.group().is_none()
                     && own.step != Step::Point
-                    && around.iter().any(|outer| outer.step.group().is_some()) =>
+                    && around.iter().any(|outer| outer.step.group().is_some())
+                    && !self.is_on_device() =>
             {
                 return wrong("a tile inside a group");
             }
@@ -39,6 +40,10 @@ impl<'a> Checker<'a> {
                 {
                     return wrong("pieces take turns, but not as the body of the only group");
                 }
+            }
+            Frame::Kernel(grid) => self.check_grid(*grid, body, &inside)?,
+            Frame::Stage(stages) => {
+                stages.iter().try_for_each(|own| self.check_stage(own, &inside, around))?
             }
             Frame::Declare(layout) => self.check_layout(layout, &inside, around)?,
             Frame::Pack(pack) => self.check_pack(pack, &inside, around)?,
@@ -224,7 +229,13 @@ impl<'a> Checker<'a> {
         }
     }
 
-    fn check_bounds(&self, instances: &System, index: &Aff, origin: &Aff, extent: &Aff) -> Checked {
+    pub(super) fn check_bounds(
+        &self,
+        instances: &System,
+        index: &Aff,
+        origin: &Aff,
+        extent: &Aff,
+    ) -> Checked {
         let mut meanings = Meanings::default();
         for param in
             crate::math::unique(origin.vars().chain(extent.vars())).into_iter().filter(|var| var.is_param())
@@ -258,7 +269,7 @@ impl<'a> Checker<'a> {
     }
 }
 
-fn wrong(fault: &str) -> Checked {
+pub(super) fn wrong(fault: &str) -> Checked {
     Err(Fault::Wrong(fault.to_owned()))
 }
 

@@ -87,6 +87,13 @@ fn show_node(model: &Model, levels: &[String], node: &Node, depth: usize) -> Str
             };
             format!("loop {}{step}{}", name(own.level), if own.is_threaded { ", threads" } else { "" })
         }
+        Frame::Kernel(grid) => {
+            format!("kernel, with {} loops of blocks and {} of threads", grid.blocks, grid.threads)
+        }
+        Frame::Stage(stages) => {
+            let values: Vec<_> = stages.iter().map(|stage| model.show_expr(stage.value)).collect();
+            format!("copy {} to shared memory", values.join(", "))
+        }
         Frame::Pack(pack) => format!("pack {}", model.show_expr(pack.value)),
         Frame::Hold(holds) => {
             let cells: Vec<_> = holds.iter().map(|hold| model.show_access(&hold.cell)).collect();

@@ -58,6 +58,7 @@ impl ProgramRun<'_, '_> {
             }
             Code::Run(stmt) => self.rows_from(0, stmt),
             Code::For(own) => self.repeat(own),
+            Code::Device(_) => unreachable!("kernels are tested on a device"),
         }
     }
 

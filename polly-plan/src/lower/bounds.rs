@@ -11,34 +11,22 @@ use crate::verdict::{Refusal, Stop};
 /// Larger coefficients could overflow.
 const LARGEST_COEFFICIENT: i64 = 1 << 18;
 
+/// The values of one loop.
+pub struct Range {
+    pub lower: Vec<Vec<Bound>>,
+    pub upper: Vec<Vec<Bound>>,
+    /// What holds in each iteration, and what must hold for any to be needed.
+    pub limits: Vec<Aff>,
+    pub conditions: Vec<Aff>,
+}
+
 impl Lowerer {
     pub(super) fn lower_loop(&mut self, own: &Loop, body: &Node) -> Result<Code, Stop> {
-        let shadows = self.shadows(own, body)?;
-        if shadows.is_empty() {
+        let Some(Range { lower, upper, limits, conditions }) =
+            self.range(own, body, &self.hidden_from(body))?
+        else {
             return Ok(Code::Sequence(Vec::new()));
-        }
-        let shared = hull(&shadows);
-        let (limits, conditions): (Vec<_>, Vec<_>) =
-            shared.into_iter().partition(|constraint| constraint.has(own.level));
-        let side = |sign: i64| {
-            let lists = shadows.iter().map(|shadow| {
-                shadow
-                    .iter()
-                    .filter(|bound| bound.coefficient(own.level) * sign > 0)
-                    .cloned()
-                    .collect::<Vec<_>>()
-            });
-            let lists = unique(lists);
-            let alike = |list: &Vec<Aff>| list.iter().map(Aff::terms).eq(lists[0].iter().map(Aff::terms));
-            let lists = if lists.iter().all(alike) { vec![hull(&lists)] } else { lists };
-            let bounds = lists
-                .iter()
-                .map(|list| Bounds::of(own.level, list))
-                .map(|bounds| [bounds.lower, bounds.upper].concat());
-            bounds.map(|list| Some(list).filter(|list| !list.is_empty())).collect::<Option<Vec<Vec<Bound>>>>()
         };
-        let (lower, upper) = side(1).zip(side(-1)).ok_or(Refusal::UnknownTripCount)?;
-
         let (mut own, is_anchored) = (own.clone(), own.anchor.is_some());
         own.anchor = own.anchor.filter(|&anchor| lower != [[Bound { numerator: anchor.into(), divisor: 1 }]]);
         let outside = self.known.clone();
@@ -82,8 +70,38 @@ impl Lowerer {
         Ok(if conditions.is_empty() { code } else { Code::If(conditions, Box::new(code)) })
     }
 
+    /// None if the body has no instances. No bound mentions the `hidden` levels.
+    pub(super) fn range(&self, own: &Loop, body: &Node, hidden: &[Var]) -> Result<Option<Range>, Stop> {
+        let shadows = self.shadows(own, body, hidden)?;
+        if shadows.is_empty() {
+            return Ok(None);
+        }
+        let shared = hull(&shadows);
+        let (limits, conditions): (Vec<_>, Vec<_>) =
+            shared.into_iter().partition(|constraint| constraint.has(own.level));
+        let side = |sign: i64| {
+            let lists = shadows.iter().map(|shadow| {
+                shadow
+                    .iter()
+                    .filter(|bound| bound.coefficient(own.level) * sign > 0)
+                    .cloned()
+                    .collect::<Vec<_>>()
+            });
+            let lists = unique(lists);
+            let alike = |list: &Vec<Aff>| list.iter().map(Aff::terms).eq(lists[0].iter().map(Aff::terms));
+            let lists = if lists.iter().all(alike) { vec![hull(&lists)] } else { lists };
+            let bounds = lists
+                .iter()
+                .map(|list| Bounds::of(own.level, list))
+                .map(|bounds| [bounds.lower, bounds.upper].concat());
+            bounds.map(|list| Some(list).filter(|list| !list.is_empty())).collect::<Option<Vec<Vec<Bound>>>>()
+        };
+        let (lower, upper) = side(1).zip(side(-1)).ok_or(Refusal::UnknownTripCount)?;
+        Ok(Some(Range { lower, upper, limits, conditions }))
+    }
+
     /// For each piece that has any instances, constraints on this level and the ones around it.
-    fn shadows(&self, own: &Loop, body: &Node) -> Result<Vec<Vec<Aff>>, Stop> {
+    fn shadows(&self, own: &Loop, body: &Node, hidden: &[Var]) -> Result<Vec<Vec<Aff>>, Stop> {
         let mut systems = Vec::new();
         for leaf in body.leaves() {
             let solved = self.solve(leaf.piece, self.around.iter().chain([own]).chain(leaf.loops()))?;
@@ -103,7 +121,8 @@ impl Lowerer {
             systems.push(constraints);
         }
         let is_outside = |var: Var| {
-            var.is_param() || var == own.level || self.around.iter().any(|outer| outer.level == var)
+            let is_open = self.around.iter().any(|outer| outer.level == var);
+            var.is_param() || var == own.level || (is_open && !hidden.contains(&var))
         };
         let project = |constraints: &Vec<Aff>| {
             let mut shadow =

@@ -60,7 +60,7 @@ impl Lowerer {
     }
 
     /// A piece that runs a statement of our own, in the loops that are open around `body`.
-    fn extra_piece(
+    pub(super) fn extra_piece(
         &mut self,
         body: &Node,
         uses: ExprId,

@@ -10,11 +10,13 @@
 mod bounds;
 mod conditions;
 mod copies;
+mod device;
 mod needs;
 mod print;
 mod versions;
 
 use conditions::LazyCell;
+pub use device::{DeviceCode, Fill, Launch};
 pub use needs::ALIGNMENT;
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -47,6 +49,8 @@ pub enum Code {
     },
     /// Each lane runs all of it before the next. Without lanes, it just runs.
     InTurn(Box<Code>),
+    /// Only in a program for a GPU.
+    Device(Box<DeviceCode>),
 }
 
 /// Runs before the new loops, and writes only its score. Below zero, the original runs instead.
@@ -86,6 +90,26 @@ pub struct Program {
     /// Set if any loop is threaded.
     pub thread_threshold: Option<Term>,
     pub prediction: Option<Prediction>,
+}
+
+impl Program {
+    /// For a nest that only a GPU gains on. Its threshold sends each run on the CPU to the original.
+    pub fn never_chosen(model: Model) -> Self {
+        Self {
+            model,
+            code: Code::Sequence(Vec::new()),
+            trial: None,
+            buffers: Vec::new(),
+            shared_registers: Vec::new(),
+            thresholds: vec![(-1).into()],
+            thread_threshold: None,
+            prediction: None,
+        }
+    }
+
+    pub fn is_never_chosen(&self) -> bool {
+        self.thresholds == [(-1).into()]
+    }
 }
 
 pub fn lower(verified: Verified) -> Result<Program, Stop> {
@@ -179,6 +203,8 @@ impl Lowerer {
             Node::Within(Frame::Declare(layout), body) => self.declare(layout, body),
             Node::Within(Frame::Pack(pack), body) => self.pack(pack, body),
             Node::Within(Frame::Hold(holds), body) => self.hold(holds, body),
+            Node::Within(Frame::Kernel(grid), body) => self.kernel(*grid, body),
+            Node::Within(Frame::Stage(stages), body) => self.stage(stages, body),
             Node::Within(Frame::InTurn, body) => self.node(body).map(|code| Code::InTurn(Box::new(code))),
         };
         self.redirections.truncate(redirections);

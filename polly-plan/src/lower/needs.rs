@@ -74,6 +74,7 @@ impl Program {
                     body => self.size_of(body, inside),
                 }
             }
+            Code::Device(_) => unreachable!("kernels are measured as they are translated"),
             Code::Run(_) => unreachable!("it is one statement"),
         }
     }

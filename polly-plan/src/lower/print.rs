@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use super::{Code, Program};
+use super::{Code, DeviceCode, Program};
 use crate::math::{Bound, Term};
 use crate::plan::Step;
 
@@ -45,15 +45,29 @@ impl Program {
                 block("else {".to_owned(), general)
             }
             Code::InTurn(body) => block("{ // one lane after the other".to_owned(), body),
+            Code::Device(own) => match &**own {
+                DeviceCode::Launch(launch) => {
+                    let blocks = launch.blocks.iter().map(|axis| {
+                        let [first, last] = ends(&axis.lower, &axis.upper).map(|end| model.show_term(&end));
+                        format!("{} = {first}..={last} by {}", model.name(axis.level), axis.step)
+                    });
+                    let threads = launch.threads.iter().map(|axis| {
+                        format!("{} in {} threads of {}", model.name(axis.level), axis.count, axis.members)
+                    });
+                    block(
+                        format!("kernel ({}) {{", blocks.chain(threads).collect::<Vec<_>>().join("; ")),
+                        &launch.body,
+                    )
+                }
+                DeviceCode::Fill(fill) => {
+                    let axes = fill.axes.map(|(level, extent)| format!("{} < {extent}", model.name(level)));
+                    block(format!("together ({}) {{", axes.join("; ")), &fill.body)
+                }
+                DeviceCode::Barrier => writeln!(out, "{indent}barrier;"),
+            },
             Code::For(code) => {
                 let (own, level) = (&code.own, model.name(code.own.level));
-                let side = |lists: &[Vec<Bound>], each: fn(&[Bound]) -> Option<Term>| {
-                    lists.iter().filter_map(|list| each(list)).collect::<Vec<_>>()
-                };
-                let (first, last) = (
-                    Term::min(side(&code.lower, Term::from_lower)),
-                    Term::max(side(&code.upper, Term::from_upper)),
-                );
+                let [first, last] = ends(&code.lower, &code.upper);
                 let (step, mut remark) = match &own.step {
                     Step::Point if own.unroll > 1 => {
                         (format!(" += {}", own.unroll), " // or one step, in the else part".to_owned())
@@ -77,4 +91,11 @@ impl Program {
             }
         }
     }
+}
+
+fn ends(lower: &[Vec<Bound>], upper: &[Vec<Bound>]) -> [Term; 2] {
+    [
+        Term::min(lower.iter().filter_map(|list| Term::from_lower(list))),
+        Term::max(upper.iter().filter_map(|list| Term::from_upper(list))),
+    ]
 }

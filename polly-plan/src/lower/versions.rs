@@ -12,7 +12,7 @@ impl Code {
             Code::Sequence(parts) => parts.iter().all(Code::is_straight),
             Code::Declare(_, body) | Code::If(_, body) | Code::InTurn(body) => body.is_straight(),
             Code::Either { fast, .. } | Code::AllPass { fast, .. } => fast.is_straight(),
-            Code::For(_) => false,
+            Code::For(_) | Code::Device(_) => false,
         }
     }
 
@@ -45,7 +45,7 @@ impl Code {
             }
             Code::Sequence(parts) => parts.iter_mut().for_each(|part| part.retain_runs(keeps)),
             Code::Declare(_, body) | Code::InTurn(body) => body.retain_runs(keeps),
-            Code::If(..) | Code::For(_) | Code::Either { .. } | Code::AllPass { .. } => {}
+            Code::If(..) | Code::For(_) | Code::Either { .. } | Code::AllPass { .. } | Code::Device(_) => {}
         }
     }
 }

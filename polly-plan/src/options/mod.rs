@@ -110,6 +110,9 @@ pub struct Options {
     pub scheduling: Scheduling,
     pub chunk_size: i64,
 
+    /// Whether nests also get a version for a GPU.
+    pub gpu: bool,
+
     pub export: bool,
     pub import: bool,
     pub jscop_directory: PathBuf,
@@ -181,6 +184,7 @@ impl Default for Options {
             threads: 0,
             scheduling: Scheduling::Dynamic,
             chunk_size: 1,
+            gpu: false,
             export: false,
             import: false,
             jscop_directory: PathBuf::from("."),

@@ -283,6 +283,12 @@ pub static OPTIONS: &[Spec] = &[
         "Run outer tiles on OpenMP threads. Link with `-lgomp` or `-fopenmp`.",
         |o, on| o.parallel = on,
     ),
+    value(
+        "polly-target",
+        "cpu|gpu",
+        "With `gpu`, large nests run on a [GPU](gpu.md) where there is one. Experimental.",
+        |o, text| set(&mut o.gpu, choice(text, &[("cpu", false), ("gpu", true)])),
+    ),
     switch("polly-parallel-force", "Use threads however little work there is.", |o, on| {
         o.force_parallel = on
     }),
@@ -412,9 +418,4 @@ pub static OPTIONS: &[Spec] = &[
         "Accepted, and needless: known facts always simplify the new loops.",
         |_, _| {},
     ),
-    value("polly-target", "cpu", "Accepted, and needless.", |_, text| match text {
-        "cpu" => Ok(()),
-        _ => Err("only cpu is supported; for a GPU, use OpenMP offloading (-fopenmp --offload-arch=...)"
-            .to_owned()),
-    }),
 ];

@@ -49,7 +49,7 @@ fn errors_say_what_to_write() {
         ("-polly-num-threads=-1", "zero or more"),
         ("-polly-vectorizer", "stripmine"),
         ("-polly-position=after-loopopt", "before-vectorizer"),
-        ("-polly-target=gpu", "OpenMP"),
+        ("-polly-target=hybrid", "cpu, gpu"),
         ("-polly-context='{ : 1 = 0 }'", "empty"),
         ("-polly-context='{ [i] : i > 0 }'", "set of parameters"),
         ("-polly-context='{", "quote"),

@@ -112,13 +112,13 @@ impl Chooser<'_> {
     }
 }
 
-fn stop(fault: Fault, blame: impl FnOnce(String) -> Stop) -> Stop {
+pub(super) fn stop(fault: Fault, blame: impl FnOnce(String) -> Stop) -> Stop {
     match fault {
         Fault::Wrong(what) => blame(what),
         Fault::Isl(error) => error.into(),
     }
 }
 
-fn rejected(what: String) -> Stop {
+pub(super) fn rejected(what: String) -> Stop {
     Stop::Bug(format!("the checker rejected the plan: {what}"))
 }

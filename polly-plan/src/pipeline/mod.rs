@@ -3,11 +3,13 @@
 mod choice;
 mod job;
 mod observer;
+mod offload;
 mod printer;
 
 use choice::Chooser;
 pub use job::{Findings, Job};
 pub use observer::{Observer, StageEnd};
+pub use offload::{DevicePlan, plan_for_device};
 use printer::Printer;
 
 use crate::interop::notation::Parameters;

@@ -12,6 +12,7 @@ mod components;
 mod context;
 pub mod cost;
 mod decision;
+pub mod device;
 mod gain;
 mod group;
 mod hindrance;

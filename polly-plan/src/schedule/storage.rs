@@ -6,7 +6,7 @@ use super::decision::Decision;
 use super::tuning::TUNING;
 use crate::math::{Aff, Term, Var, unique};
 use crate::model::{Access, ArrayId, Model};
-use crate::plan::{Frame, Layout, Leaf, Loop, Node, Step};
+use crate::plan::{Frame, Grid, Layout, Leaf, Loop, Node, Step};
 
 pub fn declare_private_arrays(context: &Context, root: Node, decisions: &mut Vec<Decision>) -> Node {
     let model = context.model;
@@ -63,6 +63,7 @@ impl Placer<'_> {
                     || self.is_level_for(own, array, &uses)
             }
             Node::Within(Frame::Hold(holds), _) => holds.iter().all(|hold| hold.cell.array != array),
+            Node::Within(Frame::Kernel(grid), body) => self.fits_registers(*grid, body, array, around),
             Node::Within(..) => true,
         };
         let layout = (!descends).then(|| self.layout(array, &uses, around));
@@ -80,6 +81,14 @@ impl Placer<'_> {
             }
             (Node::Run(_), None) => unreachable!("a piece has nothing inside"),
         }
+    }
+
+    /// A thread of a GPU has nothing else of its own. Any other array is the whole kernel's.
+    fn fits_registers(&mut self, grid: Grid, body: &Node, array: ArrayId, around: &mut Vec<Loop>) -> bool {
+        let trial = self.declare(body.clone(), array, around);
+        let is_in_memory = |frame: &&Frame| matches!(frame, Frame::Declare(own) if own.array == array && !own.dimensions.is_empty());
+        grid.split(&trial).is_some()
+            && !trial.leaves().iter().any(|leaf| leaf.frames.iter().any(is_in_memory))
     }
 
     fn is_scalar_of_one_body(&self, uses: &[User]) -> bool {

@@ -159,6 +159,7 @@ impl<'a> Emitter<'a> {
                 self.either(is_usual, |emitter| emitter.emit(fast), |emitter| emitter.emit(general));
             }
             Code::For(code) => self.emit_for(code),
+            Code::Device(_) => unreachable!("it is not for the CPU"),
         }
     }
 
@@ -405,7 +406,7 @@ fn has_conditional_address(model: &Model, code: &Code) -> bool {
         | Code::InTurn(body)
         | Code::Either { fast: body, .. }
         | Code::AllPass { general: body, .. } => has_conditional_address(model, body),
-        Code::For(_) => false,
+        Code::For(_) | Code::Device(_) => false,
     }
 }
 

@@ -32,6 +32,7 @@ pub struct Outline {
     pub latches: Vec<Block>,
     /// Whether other timed nests may run inside it.
     pub has_inner_nests: bool,
+    pub has_offload: bool,
 }
 
 pub struct Probe {
@@ -40,7 +41,7 @@ pub struct Probe {
     record: Record,
     /// Zero unless this run is timed.
     start: Variable,
-    /// One more than the `Purpose` for which the guard failed, or zero.
+    /// One more than the `Purpose` for which the guard failed, one more than the last on a GPU, or zero.
     failure: Variable,
     /// What the thread had spent in all nests when this one began.
     covered_before: Variable,
@@ -61,6 +62,10 @@ impl Probe {
         self.failure.set(&ir, ir.int(purpose as i64 + 1));
         ir.jump(next);
         block
+    }
+
+    pub(super) fn note_device(&self, ir: &Ir) {
+        self.failure.set(ir, ir.int(Purpose::ALL.len() as i64 + 1));
     }
 
     fn enter(&self, ir: &Ir, runtime: &Runtime, pace: Value) {
@@ -114,11 +119,18 @@ impl Probe {
         };
         let has_guard = self.record.verdict.outcome == polly_records::Outcome::Optimized;
         let guards = Purpose::ALL.into_iter().filter(|_| has_guard).map(guard).collect();
-        let record =
-            Record { measured: Some(Measured { runs: 0, nanoseconds: 0, guards }), ..self.record.clone() };
+        let record = Record {
+            measured: Some(Measured {
+                runs: 0,
+                nanoseconds: 0,
+                guards,
+                gpu_runs: self.outline.has_offload.then_some(0),
+            }),
+            ..self.record.clone()
+        };
         let line = serde_json::to_string(&record).expect("a record is plain data").replace('%', "%%") + "\n";
         // Inside a string, JSON escapes the quote before such a colon.
-        ["runs", "nanoseconds", "failures"]
+        ["runs", "nanoseconds", "failures", "gpu_runs"]
             .iter()
             .fold(line, |line, field| line.replace(&format!("\"{field}\":0"), &format!("\"{field}\":%lld")))
     }

@@ -47,12 +47,12 @@ pub enum Tally {
     Format,
     Runs,
     Nanoseconds,
-    /// The first of one word for each `Purpose`.
+    /// The first of one word for each `Purpose`. One more after them counts the runs on a GPU.
     Failures,
 }
 
 impl Tally {
-    pub const WORDS: u64 = Self::Failures as u64 + Purpose::ALL.len() as u64;
+    pub const WORDS: u64 = Self::Failures as u64 + Purpose::ALL.len() as u64 + 1;
 
     fn address(self, ir: &Ir, tally: Value) -> Value {
         ir.word_at(tally, self as i64)

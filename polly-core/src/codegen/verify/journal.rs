@@ -170,7 +170,23 @@ impl Journal {
         });
     }
 
-    /// The same, where several threads run the nest.
+    /// `note` as a function that takes the journal first, and the journal.
+    pub fn as_callback(self, ir: &Ir) -> [Value; 2] {
+        let (pointer, word) = (ir.pointer_type(), ir.int_type(64));
+        let parameters = [pointer, pointer, word, word];
+        let note = ir.routine(
+            "polly_rs.journal.callback",
+            ir.void_type(),
+            parameters,
+            |ir, [journal, address, bytes, tag]| {
+                Self(journal).note(ir, address, bytes, tag);
+                None
+            },
+        );
+        [note.as_value(), self.0]
+    }
+
+    /// `note`, where several threads run the nest.
     pub fn note_in_turn(self, ir: &Ir, address: Value, bytes: Value, tag: Value) {
         self.call(ir, "note_in_turn", [address, bytes, tag], |ir, journal, [address, bytes, tag]| {
             let lock = ir.word_at(journal.0, Header::Lock as i64);

@@ -154,6 +154,16 @@ impl<'a> Verifier<'a> {
         }
     }
 
+    /// Returns what the GPU's runtime must call before each store that it makes, and the first argument.
+    pub fn watch_device(&self, guard: &mut Guard) -> [Value; 2] {
+        self.shapes.iter().for_each(|shape| shape.set_from(guard));
+        self.journal.as_callback(&guard.ir)
+    }
+
+    pub fn tag_for_device(&self, ir: &Ir, array: ArrayId, ty: Ty) -> Value {
+        self.tag(Some(array), ty, false).value(ir)
+    }
+
     /// `target` is the array, and the type of the cells if the store has none of its own.
     fn watch(&self, ir: &Ir, store: Store, target: Option<(ArrayId, Ty)>, is_threaded: bool) {
         let ir = &ir.before(store.instruction);

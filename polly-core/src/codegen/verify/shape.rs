@@ -64,6 +64,22 @@ impl Shape {
         Some(Self { array, origin, strides })
     }
 
+    /// Sets it again, on a path that goes through another guard.
+    pub fn set_from(&self, guard: &mut Guard) {
+        let Some(other) = Self::of(guard, self.array) else { return };
+        self.variables()
+            .zip(other.variables())
+            .for_each(|(own, other)| own.set(&guard.ir, other.get(&guard.ir)));
+    }
+
+    fn variables(&self) -> impl Iterator<Item = Variable> {
+        let origin = match self.origin {
+            Origin::Base(base) => vec![base],
+            Origin::Rows { entries, rows, ends, .. } => [&[entries][..], &rows, &ends].concat(),
+        };
+        origin.into_iter().chain(self.strides.iter().copied())
+    }
+
     /// An array without strides counts as one row of cells.
     pub fn print_subscripts(&self, ir: &Ir, address: Value, cell_bytes: Value) {
         let mut rest = match self.origin {

@@ -64,6 +64,7 @@ impl<'a> GuardBuilder<'a> {
                 }
                 _ => unreachable!("only memory has extents"),
             };
+            self.output.links.spans.extend(claim.span.clone().map(|span| (extent.array, span)));
             claims.push(claim);
         }
         Ok(claims)
