@@ -1,4 +1,4 @@
-# Builds the plugin and the commands with Cargo, and defines PollyRs::Plugin as the installed package does.
+# Builds the plugin, its GPU runtime and the commands with Cargo, and defines PollyRs::Plugin as the installed package does.
 
 find_program(CARGO_EXECUTABLE cargo PATHS "$ENV{CARGO_HOME}/bin" "$ENV{HOME}/.cargo/bin"
   NO_CMAKE_FIND_ROOT_PATH)
@@ -29,6 +29,7 @@ else()
 endif()
 set(polly_rs_cargo "${CMAKE_COMMAND}" -E env ${cargo_environment} "${CARGO_EXECUTABLE}")
 set(polly_rs_plugin "${PROJECT_BINARY_DIR}/lib/libpolly_rs.so")
+set(polly_rs_gpu_runtime "${PROJECT_BINARY_DIR}/lib/libpolly_rs_gpu.so")
 set(polly_rs_commands "${PROJECT_BINARY_DIR}/bin/polly-rs" "${PROJECT_BINARY_DIR}/bin/cargo-polly")
 
 # It always runs: only Cargo knows what is out of date.
@@ -36,11 +37,11 @@ file(MAKE_DIRECTORY "${PROJECT_BINARY_DIR}/lib" "${PROJECT_BINARY_DIR}/bin")
 add_custom_target(polly-rs ALL
   COMMAND ${polly_rs_cargo} build --locked --release
     --no-default-features --features llvm${polly_rs_llvm_major}
-  COMMAND "${CMAKE_COMMAND}" -E copy_if_different
-    "${cargo_target_dir}/release/libpolly_rs.so" "${polly_rs_plugin}"
+  COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${cargo_target_dir}/release/libpolly_rs.so"
+    "${cargo_target_dir}/release/libpolly_rs_gpu.so" "${PROJECT_BINARY_DIR}/lib"
   COMMAND "${CMAKE_COMMAND}" -E copy_if_different "${cargo_target_dir}/release/polly-rs"
     "${cargo_target_dir}/release/cargo-polly" "${PROJECT_BINARY_DIR}/bin"
-  BYPRODUCTS "${polly_rs_plugin}" ${polly_rs_commands}
+  BYPRODUCTS "${polly_rs_plugin}" "${polly_rs_gpu_runtime}" ${polly_rs_commands}
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}"
   COMMENT "Building polly-rs for LLVM ${polly_rs_llvm_major}"
   USES_TERMINAL VERBATIM)

@@ -28,7 +28,7 @@ add_custom_command(OUTPUT "${notices}"
   WORKING_DIRECTORY "${PROJECT_SOURCE_DIR}" VERBATIM)
 add_custom_target(polly-rs-notices ALL DEPENDS "${notices}")
 
-install(PROGRAMS "${polly_rs_plugin}" DESTINATION lib)
+install(PROGRAMS "${polly_rs_plugin}" "${polly_rs_gpu_runtime}" DESTINATION lib)
 install(PROGRAMS ${polly_rs_commands} DESTINATION bin)
 install(FILES "${notices}" DESTINATION share/doc/polly-rs)
 install(FILES "${staged}/PollyRsConfig.cmake" "${staged}/PollyRsConfigVersion.cmake"

@@ -14,6 +14,8 @@ pub struct Nest {
     /// time or, with no times to go by, that fared best.
     pub verdict: Verdict,
     pub runs: u64,
+    /// None unless it has a version for a GPU.
+    pub gpu_runs: Option<u64>,
     pub seconds: f64,
     pub failed_guards: Vec<Guard>,
 }
@@ -48,7 +50,8 @@ impl Nest {
                 self.runs
             )
         };
-        self.failed_guards.iter().map(note).collect()
+        let on_gpu = self.gpu_runs.map(|runs| format!("{runs} of {} runs were on a GPU", self.runs));
+        on_gpu.into_iter().chain(self.failed_guards.iter().map(note)).collect()
     }
 }
 
@@ -133,5 +136,14 @@ fn merge(records: &[Record]) -> Nest {
         .expect("a nest has a record");
     // The time of an outer loop is a difference of estimates, which can fall below zero.
     let seconds = verdicts.iter().map(|(_, seconds)| seconds).sum::<f64>().max(0.0);
-    Nest { place: chosen.place.clone(), verdict: chosen.verdict.clone(), runs, seconds, failed_guards }
+    let gpu_runs =
+        records.iter().filter_map(|record| record.measured.as_ref()?.gpu_runs).reduce(u64::saturating_add);
+    Nest {
+        place: chosen.place.clone(),
+        verdict: chosen.verdict.clone(),
+        runs,
+        gpu_runs,
+        seconds,
+        failed_guards,
+    }
 }

@@ -2,12 +2,15 @@
 
 use std::os::fd::IntoRawFd;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::{env, fs};
 
 use anyhow::{Context, Result};
 use serde::{Deserialize, Serialize};
 
 const FILE: &str = "libpolly_rs.so";
+const GPU_RUNTIME: &str = "libpolly_rs_gpu.so";
+pub const LIBRARY_PATH: &str = "LD_LIBRARY_PATH";
 /// Twin of `VERSION_MARK` in the plugin. Two digits follow it.
 const VERSION_MARK: &[u8] = b"polly-rs plugin for LLVM ";
 pub const OPTIONS_VARIABLE: &str = "POLLY_RS_OPTIONS";
@@ -39,6 +42,18 @@ impl Plugin {
         let llvm = bytes.windows(VERSION_MARK.len() + 2).find_map(version);
         let llvm = llvm.with_context(|| format!("{} is not a plugin of this polly-rs", path.display()))?;
         Ok(Self { path: fs::canonicalize(path)?, llvm })
+    }
+
+    /// Lets a program find the GPU runtime that came with the plugin, unless it finds another first.
+    pub fn offer_gpu_runtime(&self, program: &mut Command) -> Result<()> {
+        let own = env::var_os(LIBRARY_PATH).filter(|folders| !folders.is_empty());
+        let folders = own.iter().flat_map(env::split_paths).chain(self.path.parent().map(Path::to_owned));
+        program.env(LIBRARY_PATH, env::join_paths(folders)?);
+        Ok(())
+    }
+
+    pub fn gpu_runtime(&self) -> PathBuf {
+        self.path.with_file_name(GPU_RUNTIME)
     }
 
     /// For rustc and clang's override variable, which split their values at white space.
@@ -79,6 +94,10 @@ impl Options {
     pub fn wants_threads(&self) -> bool {
         let last = self.values("polly-parallel").pop();
         last.is_some_and(|value| !matches!(value.to_lowercase().as_str(), "0" | "false"))
+    }
+
+    pub fn wants_gpu(&self) -> bool {
+        self.values("polly-target").pop().is_some_and(|target| target == "gpu")
     }
 
     pub fn wants_profile(&self) -> bool {

@@ -17,6 +17,7 @@ mod process;
 mod settings;
 mod transaction;
 
+use std::fmt::Display;
 use std::panic::{self, AssertUnwindSafe};
 use std::sync::Mutex;
 use std::time::{Duration, Instant};
@@ -24,7 +25,7 @@ use std::time::{Duration, Instant};
 use abi::Region;
 use device::{Driver, Failure};
 use memory::Staging;
-use settings::{Choice, SETTINGS, log};
+use settings::{SETTINGS, log};
 
 #[derive(Default)]
 enum Connection {
@@ -54,16 +55,20 @@ pub unsafe extern "C" fn polly_rs_gpu_run_v1(region: &Region) -> u64 {
 }
 
 fn run(region: &Region) -> bool {
-    if SETTINGS.choice == Choice::None || !process::may_use_drivers() {
+    let decline = |reason: &dyn Display| {
+        log(format_args!("{}: stays on the CPU: {reason}", region.place()));
+        false
+    };
+    if !process::may_use_drivers() {
         region.never_ask_again();
-        return false;
+        return decline(&"the process was forked, or is ending");
     }
     if process::is_in_parallel_region() {
-        return false;
+        return decline(&"it runs in a parallel region");
     }
     // A thread is better off on its own core than in a queue. After a panic, the lock is poisoned.
     let lock = if region.is_forced() { RUNTIME.lock().ok() } else { RUNTIME.try_lock().ok() };
-    let Some(mut runtime) = lock else { return false };
+    let Some(mut runtime) = lock else { return decline(&"another thread is using the device") };
     let runtime = runtime.get_or_insert_default();
     let outcome = runtime.offload(region);
     runtime.staging.trim();
@@ -75,11 +80,11 @@ fn run(region: &Region) -> bool {
             region.never_ask_again();
         }
     }
-    match &outcome {
+    match outcome {
         Ok(time) => log(format_args!("{}: ran on the device in {time:.1?}", region.place())),
-        Err(failure) => log(format_args!("{}: stays on the CPU: {failure}", region.place())),
+        Err(failure) => return decline(&failure),
     }
-    outcome.is_ok()
+    true
 }
 
 impl Runtime {

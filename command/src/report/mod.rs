@@ -88,6 +88,8 @@ struct Entry<'a> {
     seconds: f64,
     percent: f64,
     runs: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    gpu_runs: Option<u64>,
     outcome: Outcome,
     verdict: String,
     advice: Option<&'a str>,
@@ -103,6 +105,7 @@ fn write_json(out: &mut dyn Write, profile: &Profile, listed: &[Nest]) -> io::Re
         seconds: nest.seconds,
         percent: profile.percent(nest.seconds),
         runs: nest.runs,
+        gpu_runs: nest.gpu_runs,
         outcome: nest.verdict.outcome,
         verdict: nest.sentence(),
         advice: nest.verdict.advice.as_deref(),

@@ -76,7 +76,8 @@ pub fn run(mut args: Args) -> Result<()> {
         summary::write(&mut out, &nests, usize::MAX)
     })?;
 
-    let runner = Runner::new(&args.file, &args.arguments, args.ignore, &spinner);
+    let mut runner = Runner::new(&args.file, &args.arguments, args.ignore, &spinner);
+    runner.gpu_plugin = options.wants_gpu().then_some(&plugin);
     let found = runner.compare(&plain, &optimized, args.runs)?;
     spinner.finish_and_clear();
     writeln!(

@@ -11,6 +11,7 @@ use indicatif::ProgressBar;
 use regex_lite::Regex;
 
 use super::input::Input;
+use crate::plugin::Plugin;
 use crate::summary::plain;
 
 /// Short programs are run again, for a steadier time, until either limit is reached.
@@ -30,6 +31,8 @@ pub struct Runner<'a> {
     ignored: Option<Regex>,
     input: Input,
     spinner: &'a ProgressBar,
+    /// The plugin, if the program may need its GPU runtime.
+    pub gpu_plugin: Option<&'a Plugin>,
 }
 
 impl<'a> Runner<'a> {
@@ -39,7 +42,7 @@ impl<'a> Runner<'a> {
         ignored: Option<Regex>,
         spinner: &'a ProgressBar,
     ) -> Self {
-        Self { source, arguments, ignored, input: Input::from_stdin(), spinner }
+        Self { source, arguments, ignored, input: Input::from_stdin(), spinner, gpu_plugin: None }
     }
 
     pub fn compare(&self, plain: &Path, optimized: &Path, runs: Option<u32>) -> Result<Comparison> {
@@ -78,6 +81,7 @@ impl<'a> Runner<'a> {
         let mut command = Command::new(program);
         // A program may print its own name.
         command.arg0(self.source.with_extension("")).args(self.arguments);
+        self.gpu_plugin.map(|plugin| plugin.offer_gpu_runtime(&mut command)).transpose()?;
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
         let start = Instant::now();
         let mut child =

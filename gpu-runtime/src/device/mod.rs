@@ -99,7 +99,7 @@ impl Driver {
             Choice::Any => cuda::open().or_else(|first| {
                 opencl::open(false).map_err(|second| Failure::Device(format!("{first}; {second}")))
             })?,
-            Choice::None => return Err(Failure::Closed),
+            Choice::None => return Err(Failure::Device("POLLY_RS_DEVICE allows none".to_owned())),
         };
         log(format_args!("the device is {}", device.name()));
         Ok(Self { device, steps, modules: Vec::new() })
@@ -112,7 +112,7 @@ impl Driver {
         if number.load(Relaxed) == 0 {
             let names: Vec<_> =
                 region.kernel_names().map(|name| CString::new(name).expect("no NUL")).collect();
-            self.steps.begin(format_args!("compile {} kernels", names.len()))?;
+            self.steps.begin(format_args!("compile the kernels of {}", region.place()))?;
             self.modules
                 .push(self.device.compile(region, &Vec::from_iter(names.iter().map(CString::as_c_str)))?);
             number.store(self.modules.len(), Relaxed);

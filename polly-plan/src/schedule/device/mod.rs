@@ -76,7 +76,7 @@ struct Mapped {
 enum Part {
     /// Some members of a group, and the loops of their grid.
     Kernel(Vec<usize>, Vec<Var>),
-    Steps(Mapped),
+    Steps(Box<Mapped>),
 }
 
 struct Mapper<'a> {
@@ -98,7 +98,7 @@ impl Mapper<'_> {
                 self.in_steps(&own, launches).filter(|steps| steps.time.likely() < as_kernel()),
                 parts.last_mut(),
             ) {
-                (Some(steps), _) => parts.push(Part::Steps(steps)),
+                (Some(steps), _) => parts.push(Part::Steps(Box::new(steps))),
                 (None, Some(Part::Kernel(earlier, same)))
                     if *same == grid && can_join(&group, earlier, &members, &grid) =>
                 {
@@ -111,7 +111,7 @@ impl Mapper<'_> {
         for part in parts {
             let mapped = match part {
                 Part::Kernel(members, grid) => self.kernel(group.pick(&unique(members)), &grid, launches),
-                Part::Steps(mapped) => mapped,
+                Part::Steps(mapped) => *mapped,
             };
             nodes.push(mapped.node);
             time.append(mapped.time);

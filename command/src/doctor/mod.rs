@@ -1,4 +1,6 @@
-//! `polly-rs doctor`: tries the plugin in each compiler here.
+//! `polly-rs doctor`: tries the plugin in each compiler here, and a kernel on the GPU.
+
+mod gpu;
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
@@ -30,7 +32,7 @@ const RUST_PRODUCT: &str = "#[inline(never)] pub fn product(n: usize, c: &mut [f
 pub fn run() -> Result<()> {
     let (plugin, mut out) = (Plugin::find()?, io::stdout());
     writeln!(out, "The plugin is {}, for LLVM {}.", plugin.path.display(), plugin.llvm)?;
-    let mut any_works = false;
+    let (mut any_works, mut c_compiler) = (false, None);
     for language in Language::ALL {
         writeln!(out, "\n{language}")?;
         let compilers = installed(language, plugin.llvm)?;
@@ -52,6 +54,14 @@ pub fn run() -> Result<()> {
             writeln!(out, "  no compiler was found; {}", language.how_to_get(plugin.llvm))?;
         }
         any_works |= working.is_some();
+        if matches!(language, Language::C) {
+            c_compiler = trials.iter().find(|(_, outcome)| outcome.is_ok()).map(|&(path, _)| path.clone());
+        }
+    }
+    writeln!(out, "\nGPU, for -polly-target=gpu")?;
+    match gpu::trial(c_compiler.as_deref(), &plugin) {
+        Ok(report) => writeln!(out, "  ok  {}", report.replace('\n', "\n      "))?,
+        Err(error) => writeln!(out, "  no  {}", format!("{error:#}").replace('\n', "\n      "))?,
     }
     ensure!(any_works, "no compiler here can load the plugin");
     Ok(())
