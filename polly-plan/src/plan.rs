@@ -64,6 +64,8 @@ pub struct Loop {
     pub unroll: i64,
     /// Whether masks are cheap enough for the last lanes of a row.
     pub masks_tail: bool,
+    /// If not zero, the lines of so many values later are fetched meanwhile.
+    pub look_ahead: i64,
 }
 
 impl Loop {
@@ -75,8 +77,7 @@ impl Loop {
             is_parallel: false,
             is_threaded: false,
             unroll: 1,
-            masks_tail: false,
-        }
+            masks_tail: false, look_ahead: 0 }
     }
 }
 

@@ -9,12 +9,14 @@ use super::ir::pointers::offset_chain;
 use super::scope::Scope;
 use super::symbols::SymbolTable;
 
-#[derive(Default)]
+#[derive(Default, Clone)]
 pub struct Concessions {
     /// Values that get no polynomial, and are computed as the source does.
     pub plain_data: FxHashSet<Value>,
     /// Strides that are taken to be one element.
     pub unit_strides: Vec<Value>,
+    /// Loads of one entry of a table that the region also goes through, with the size of an entry.
+    pub fixed_rows: FxHashMap<Value, i64>,
     /// For some branches, the way that the guard is to rule out.
     pub dead_ways: FxHashMap<BlockId, BlockId>,
 }

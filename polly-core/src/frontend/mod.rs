@@ -66,7 +66,15 @@ fn lift_with(scope: &Scope, mut concessions: Concessions) -> (Result<Model, Stop
     let mut first_failure = None;
     for _ in 0..=MOST_RETRIES {
         let (mut output, mut symbols) = (Output::default(), SymbolTable::new(&concessions));
-        let Err(stop) = attempt(scope, &mut output, &mut symbols) else {
+        let outcome = attempt(scope, &mut output, &mut symbols);
+        let fixed_rows = symbols.rows_read_apart(&output.model);
+        if concessions.fixed_rows.is_empty()
+            && !fixed_rows.is_empty()
+            && let whole @ (Ok(_), _) = lift_with(scope, Concessions { fixed_rows, ..concessions.clone() })
+        {
+            return whole;
+        }
+        let Err(stop) = outcome else {
             return (Ok(output.model), output.links);
         };
         let can_retry = match &stop {

@@ -388,6 +388,21 @@ impl Exprs {
         found
     }
 
+    /// The test that this one is the opposite of.
+    pub fn negated(&self, test: ExprId) -> Option<ExprId> {
+        let Expr::Apply { op: Op::Xor, args, .. } = &self[test] else { return None };
+        matches!(self[args[1]], Expr::Const(_, -1)).then_some(args[0])
+    }
+
+    /// Whether all the tests of some list hold, whatever their outcomes are.
+    pub fn are_exhaustive(&self, lists: &[&[ExprId]]) -> bool {
+        let after = |test: ExprId| -> Vec<_> { lists.iter().filter_map(|list| list.strip_prefix(&[test])).collect() };
+        lists.iter().any(|list| list.is_empty())
+            || unique(lists.iter().map(|list| list[0])).into_iter().any(|test| {
+                self.negated(test).is_some_and(|other| [test, other].iter().all(|&way| self.are_exhaustive(&after(way))))
+            })
+    }
+
     pub fn any(&self, root: ExprId, test: impl Fn(&Expr) -> bool) -> bool {
         self.reachable(&[root]).into_iter().any(|id| test(&self[id]))
     }

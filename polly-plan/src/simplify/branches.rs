@@ -10,7 +10,7 @@
 
 use crate::budget;
 use crate::math::{Aff, Var, unique};
-use crate::model::{Access, Expr, ExprId, Model, Op, Stmt};
+use crate::model::{Access, Model, Op, Stmt};
 
 const MOST_EDGES: usize = 3;
 
@@ -18,7 +18,9 @@ const MOST_EDGES: usize = 3;
 pub fn blend(model: &mut Model) -> bool {
     let (mut index, mut changed) = (1, false);
     while index < model.stmts.len() && budget::spend(1) {
-        let (first, second) = (model.stmts[index - 1].clone(), model.stmts[index].clone());
+        let (mut first, mut second) = (model.stmts[index - 1].clone(), model.stmts[index].clone());
+        let store = (are_twins(model, &first, &second)).then(|| only_use(model, index)).flatten();
+        store.iter().for_each(|cell| (first.target, second.target) = (cell.clone(), cell.clone()));
         let Some(edges) = are_twins(model, &first, &second).then(|| edges(model, &first, &second)).flatten()
         else {
             index += 1;
@@ -33,22 +35,32 @@ pub fn blend(model: &mut Model) -> bool {
             both.place.domain.push(edge);
         }
         let test = both.place.when.pop().expect("they have a test");
-        let (test, values) = match negated(model, test) {
+        let (test, values) = match model.exprs.negated(test) {
             Some(plain) => (plain, [second.value, first.value]),
             None => (test, [first.value, second.value]),
         };
         both.value = model.exprs.apply(Op::Select, both.target.ty, &[test, values[0], values[1]]);
         let skipped = stmts.len();
-        model.stmts.splice(index - 1..=index, stmts.into_iter().chain([both]));
+        model.stmts.splice(index - 1..=index + usize::from(store.is_some()), stmts.into_iter().chain([both]));
         // It may be one way of an outer test.
         (index, changed) = ((index - 1 + skipped).max(1), true);
     }
     changed
 }
 
-fn negated(model: &Model, test: ExprId) -> Option<ExprId> {
-    let Expr::Apply { op: Op::Xor, args, .. } = &model.exprs[test] else { return None };
-    matches!(model.exprs[args[1]], Expr::Const(_, -1)).then_some(args[0])
+
+
+/// Where the twins assign a scalar only for the next statement to store it, that statement's target.
+fn only_use(model: &Model, second: usize) -> Option<Access> {
+    let (Stmt { place, target, .. }, store) = (&model.stmts[second], model.stmts.get(second + 1)?);
+    let is_copy = model.is_scalar(target.array)
+        && !model.is_result(target.array)
+        && model.exprs[store.value].as_load() == Some(target)
+        && (&store.place.loops, &store.place.domain) == (&place.loops, &place.domain)
+        && place.when.split_last().is_some_and(|(_, above)| above == store.place.when);
+    let is_user = |stmt: &&Stmt| stmt.accesses(&model.exprs).iter().any(|access| access.array == target.array);
+    let reads_old = model.stmts[second - 1..=second].iter().flat_map(|own| own.reads(&model.exprs)).any(|read| read == target);
+    (is_copy && !reads_old && model.stmts.iter().filter(is_user).count() == 3).then(|| store.target.clone())
 }
 
 fn are_twins(model: &Model, first: &Stmt, second: &Stmt) -> bool {
@@ -57,7 +69,7 @@ fn are_twins(model: &Model, first: &Stmt, second: &Stmt) -> bool {
         return false;
     };
     (&a.loops, &a.domain, above) == (&b.loops, &b.domain, also_above)
-        && (negated(model, one) == Some(other) || negated(model, other) == Some(one))
+        && (exprs.negated(one) == Some(other) || exprs.negated(other) == Some(one))
         && first.target.same_cell(&second.target)
         && !exprs.is_expensive(first.value)
         && !exprs.is_expensive(second.value)

@@ -5,6 +5,7 @@ mod columns;
 mod contents;
 mod members;
 mod memory;
+mod prefetch;
 mod registers;
 mod statements;
 mod team;
@@ -252,6 +253,8 @@ impl<'a> Emitter<'a> {
         let (model, advance) = (&self.input.program.model, step.as_int().map(|step| (level, step)));
         let mut columns =
             body.statements().and_then(|stmts| HeldColumns::plan(model, &stmts, &groups, advance));
+        let ahead = body.statements().filter(|_| code.own.look_ahead > 0);
+        let ahead = ahead.map(|stmts| prefetch::lines_ahead(model, &stmts, &groups, (level, code.own.look_ahead)));
         let enter = |emitter: &mut Self| {
             emitter.values.levels.push((level, first));
             columns.iter_mut().for_each(|held| held.enter(&mut emitter.values, &emitter.memory));
@@ -263,7 +266,8 @@ impl<'a> Emitter<'a> {
                 (emitter.values.ir.add_nsw(value, step), emitter.pace.filter(|pace| pace.level == level));
             pace.inspect(|pace| pace.wait_for(&emitter.values.ir, next));
             emitter.at(code, value, groups, |emitter| {
-                emitter.columns = columns;
+                ahead.iter().for_each(|lines| prefetch::fetch(&mut emitter.values, &emitter.memory, lines));
+emitter.columns = columns;
                 emitter
                     .columns
                     .iter_mut()

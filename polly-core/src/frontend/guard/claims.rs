@@ -1,15 +1,18 @@
 //! Lists the memory that the region touches: arrays, tables of rows, and the cells of parameters.
 
+use std::ops::Range;
+
 use llvm_bridge::Value;
-use polly_plan::math::{Aff, Poly, Term, Var};
-use polly_plan::model::{Anchor, Purpose, Span, Storage, Table, TableRows, Test, Ty};
+use polly_plan::math::{Aff, Poly, Term, Var, unique};
+use polly_plan::model::{Anchor, Place, Purpose, Span, Storage, Table, TableRows, Test, Ty};
 use polly_plan::verdict::{Refusal, Stop};
 
 use super::GuardBuilder;
 use super::loads::LoadTimes;
 use crate::frontend::ir::locals::is_dead_after;
 use crate::frontend::shapes::{AccessSite, Extent};
-use crate::frontend::symbols::LoadRole;
+use crate::frontend::symbols::{LoadRole, RowPointer};
+use crate::frontend::prover::Stretch;
 
 /// Memory that the region touches.
 pub struct Claim<'a> {
@@ -27,6 +30,8 @@ pub struct Claim<'a> {
     pub accesses: Vec<Value>,
     /// Whether it is read only by the guard, before the new loops store anything.
     pub is_read_first: bool,
+    /// For the entries of a table: its layout, and the bytes of an entry that are read.
+    pub field: Option<(Table, Range<i64>)>,
     /// Whether it is the cell of one parameter.
     pub is_parameter: bool,
     /// Whether it is accessed as an `int`, or in smaller parts.
@@ -36,6 +41,16 @@ pub struct Claim<'a> {
 impl Claim<'_> {
     pub fn is_written(&self) -> bool {
         !self.stores.is_empty()
+    }
+
+    /// Whether the other is an array of other fields of this table's entries.
+    pub fn is_beside(&self, other: &Claim) -> bool {
+        let Some((table, bytes)) = self.field.as_ref().filter(|(table, _)| other.base == Some(table.base)) else { return false };
+        other.sites.iter().all(|AccessSite { access, .. }| {
+            let gap = access.offset.clone() - &table.offset - bytes.end;
+            let (steps, start) = (gap.clone() - gap.constant(), gap.constant().rem_euclid(table.stride));
+            steps.content() % table.stride == 0 && start + access.ty.bytes() + (bytes.end - bytes.start) <= table.stride
+        })
     }
 
     pub fn has_rows(&self) -> bool {
@@ -51,9 +66,7 @@ impl<'a> GuardBuilder<'a> {
                 Storage::Memory(base) if self.symbols.temporaries.contains(&base) => continue,
                 Storage::Memory(base) => self.claim_memory(extent, base),
                 Storage::Rows(table) => {
-                    let uses =
-                        extent.sites.iter().map(|site| (site.access.row.clone(), &site.place.domain[..]));
-                    let rows = self.rows_read(table, &uses.collect::<Vec<_>>())?;
+                    let rows = self.rows_used(table)?;
                     let entries = self.symbols.dynamics.rows().filter(|entry| entry.table == rows.table);
                     claims.push(self.claim_table(&rows, 0, entries.map(|entry| entry.load).collect()));
                     let footprint = &mut self.output.model.array_mut(extent.array).footprint;
@@ -116,9 +129,34 @@ impl<'a> GuardBuilder<'a> {
             stores: extent.sites.iter().filter(|site| site.writes).map(origin).collect(),
             accesses: extent.sites.iter().map(origin).collect(),
             is_read_first: false,
-            is_parameter: false,
-            could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
+            field: None, is_parameter: false, could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
         }
+    }
+
+    /// The rows whose entries the source is sure to read. The guard tests that they include all that it uses.
+    fn rows_used(&mut self, table: Table) -> Result<TableRows, Stop> {
+        let itinerary = self.itinerary;
+        let loads: Vec<_> = itinerary.row_loads.iter().filter(|(entry, _)| entry.table == table).collect();
+        let is_certain = |(entry, place): &&&(RowPointer, Place)| {
+            let alike = loads.iter().filter(|(other, there)| other.row == entry.row && there.domain == place.domain);
+            self.output.model.exprs.are_exhaustive(&alike.map(|(_, there)| &there.when[..]).collect::<Vec<_>>())
+        };
+        let certain = unique(loads.iter().filter(is_certain).map(|(entry, place)| (entry.row.clone(), &place.domain[..])));
+        let mut doubtful = itinerary.doubtful_rows.iter().filter(|(entry, _)| entry.table == table).peekable();
+        if let Some((entry, _)) = doubtful.peek().filter(|_| certain.is_empty()) {
+            return Err(self.output.refuse_at(entry.load, Refusal::ConditionalLoad));
+        }
+        let rows = self.rows_read(table.clone(), &certain)?;
+        for (entry, place) in doubtful.filter(|(entry, place)| !certain.contains(&(entry.row.clone(), &place.domain))) {
+            let mut prover = self.prover();
+            let used = prover.hull(&[Stretch { start: entry.row.clone(), length: 0, domain: &place.domain }]);
+            let margins = used.map(|used| [used.start - rows.first.clone(), rows.last.clone() - used.end]);
+            match margins.filter(|margins| !margins.iter().any(|margin| prover.is_refuted(margin))) {
+                Some(margins) => margins.into_iter().for_each(|margin| prover.require(margin, Purpose::Rows)),
+                None => return Err(self.output.refuse_at(entry.load, Refusal::ConditionalLoad)),
+            }
+        }
+        Ok(rows)
     }
 
     /// The rows of a table that the guard may read. The original reads the first and the last of
@@ -135,7 +173,7 @@ impl<'a> GuardBuilder<'a> {
         let TableRows { table, first, last } = rows;
         let at = |row: &Term| row.clone().times(table.stride) + &table.offset;
         let span = Span { anchor: Anchor::Pointer(table.base), start: at(first) + before, end: at(last) + 8 };
-        self.claim_read(table.base, span, loads)
+        Claim { field: Some((table.clone(), before..8)), ..self.claim_read(table.base, span, loads) }
     }
 
     fn claim_read(&self, base: Var, span: Span, accesses: Vec<Value>) -> Claim<'a> {
@@ -148,8 +186,7 @@ impl<'a> GuardBuilder<'a> {
             stores: Vec::new(),
             accesses,
             is_read_first: false,
-            is_parameter: false,
-            could_be_errno: false,
+            field: None, is_parameter: false, could_be_errno: false,
         }
     }
 

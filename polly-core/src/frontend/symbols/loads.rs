@@ -3,10 +3,10 @@
 use llvm_bridge::{Opcode, Value};
 use polly_plan::budget;
 use polly_plan::math::{Poly, Var, gcd};
-use polly_plan::model::{ParamDef, Table, Ty};
+use polly_plan::model::{Model, ParamDef, Table, Ty};
 use rustc_hash::FxHashMap;
 
-use super::{Form, Needs, RowPointer, Symbol, Symbolizer};
+use super::{Form, Needs, RowPointer, Symbol, SymbolTable, Symbolizer};
 use crate::frontend::ir::pointers::{is_field, root_pointer};
 use crate::frontend::operations::scalar_type;
 
@@ -68,6 +68,25 @@ impl Loads {
     }
 }
 
+impl SymbolTable {
+    /// Where a branch fixes a counter, LLVM reads that row's pointer from a fixed place. As an array of its
+    /// own, the row would overlap its table's.
+    pub fn rows_read_apart(&self, model: &Model) -> FxHashMap<Value, i64> {
+        let stride = |hoisted: &HoistedLoad| {
+            let ParamDef::Load { base, offset, .. } = &model.params[hoisted.param.index()].def else { return None };
+            let is_base = matches!(hoisted.role, LoadRole::Invariant(_))
+                && model.is_pointer(hoisted.param)
+                && hoisted.load.users().all(|user| !user.is(Opcode::LLVMPtrToInt) && !user.is(Opcode::LLVMICmp));
+            let has_entry = |table: &&Table| {
+                table.base == *base && (offset.clone() - &table.offset).as_constant().is_some_and(|gap| gap % table.stride == 0)
+            };
+            let table = self.dynamics.rows().map(|entry| &entry.table).filter(|_| is_base).find(has_entry)?;
+            Some((hoisted.load, table.stride))
+        };
+        self.loads.hoisted.iter().filter_map(stride).collect()
+    }
+}
+
 impl Symbolizer<'_> {
     /// The one pointer in an address, and the offset from it.
     pub fn split_base(&self, address: &Poly) -> Option<(Var, Poly)> {
@@ -84,7 +103,11 @@ impl Symbolizer<'_> {
         if self.seems_overwritten(load) || self.table.temporaries.contains(&base) {
             return None;
         }
-        let symbol = if offset.is_invariant() {
+        let symbol = if let Some(&stride) = self.table.fixed_rows.get(&load).filter(|_| offset.is_invariant()) {
+            let row = offset.constant().div_euclid(stride);
+            let table = Table { base, offset: offset - row * stride, stride };
+            self.varying(load, Form::Row(RowPointer { table, row: row.into(), load }), [])
+        } else if offset.is_invariant() {
             let now = self.hoist(load, ty, base, offset, LoadRole::Invariant(address.needs.clone()));
             let earlier = self.earlier_value(load, now, &address.poly);
             earlier.unwrap_or_else(|| Symbol::exactly(now)).needing(Needs::steady([now]))

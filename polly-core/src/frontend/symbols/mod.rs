@@ -49,11 +49,14 @@ pub struct SymbolTable {
     depth: u32,
     plain_data: FxHashSet<Value>,
     unit_strides: Vec<Value>,
+    fixed_rows: FxHashMap<Value, i64>,
     pub dynamics: Dynamics,
     pub loads: loads::Loads,
     /// A value that each parameter came from.
     pub origins: FxHashMap<Var, Value>,
     pub temporaries: Vec<Var>,
+    /// Row pointers that each way to a join has read for itself.
+    pub merged_rows: Vec<Var>,
     pub counters: FxHashMap<BlockId, Var>,
     trips: FxHashMap<BlockId, Option<Trip>>,
     /// The loops whose counters do not start at zero.
@@ -71,7 +74,8 @@ impl SymbolTable {
         Self {
             plain_data: concessions.plain_data.clone(),
             unit_strides: concessions.unit_strides.clone(),
-            liveness,
+fixed_rows: concessions.fixed_rows.clone(),
+liveness,
             ..Self::default()
         }
     }

@@ -5,7 +5,7 @@ use polly_plan::budget;
 use polly_plan::math::{Poly, Var};
 
 use super::trips::PhiEnds;
-use super::{Form, Needs, Symbol, Symbolizer};
+use super::{Form, Needs, RowPointer, Symbol, Symbolizer};
 use crate::frontend::cfg::BlockId;
 use crate::frontend::ir::pointers::{is_field, offset_chain};
 use crate::frontend::ir::threading::common_sum;
@@ -106,6 +106,7 @@ impl Symbolizer<'_> {
                 arrivals.push((self.symbol_on_edge(value, from, block)?, from));
             }
         }
+        self.merge_rows(phi, block, &mut arrivals);
         let covers = |general: &&Symbol| {
             arrivals.iter().all(|(special, from)| {
                 self.vanishes_on_edge(general.poly.clone() - &special.poly, *from, block)
@@ -117,6 +118,27 @@ impl Symbolizer<'_> {
         Some(symbols().fold(general, |general, special| general.needing(special.needs.clone())))
     }
 
+    /// Gives arrivals that lie in one row of one table the same variable for it.
+    fn merge_rows(&mut self, phi: Value, block: BlockId, arrivals: &mut [(Symbol, BlockId)]) -> Option<()> {
+        let dynamics = &self.table.dynamics;
+        let row_of = |(symbol, from): &(Symbol, BlockId)| {
+            symbol.poly.vars().into_iter().find_map(|var| Some((var, dynamics.row(var)?.clone(), *from)))
+        };
+        let rows: Vec<_> = arrivals.iter().map(row_of).collect::<Option<_>>().filter(|rows: &Vec<_>| rows.iter().any(|own| own.0 != rows[0].0))?;
+        let covers = |general: &&RowPointer| {
+            rows.iter().all(|(_, own, from)| {
+                own.table == general.table && self.vanishes_on_edge(general.row.clone() - &own.row, *from, block)
+            })
+        };
+        let entry = rows.iter().map(|(_, entry, _)| entry).find(covers).filter(|entry| !entry.row.any(Var::is_dynamic))?;
+        let merged = self.table.dynamics.add(phi, Form::Row(entry.clone()));
+        self.table.merged_rows.push(merged);
+        for ((symbol, _), (var, ..)) in arrivals.iter_mut().zip(&rows) {
+            symbol.poly = symbol.poly.substitute(*var, &merged.into());
+        }
+        Some(())
+    }
+
     /// What a value is on an edge. Out of a loop, that is its value in the last iteration, which
     /// takes one polynomial for that iteration, and no dynamic variable of the loop's.
     fn symbol_on_edge(&mut self, value: Value, from: BlockId, to: BlockId) -> Option<Symbol> {
@@ -125,8 +147,9 @@ impl Symbolizer<'_> {
             return Some(symbol);
         };
         let counter = *self.table.counters.get(&header)?;
-        let is_loop_dynamic =
-            |var: Var| var.is_dynamic() && self.scope.is_in_loop(self.table.dynamics.value(var), header);
+        let dynamics = &self.table.dynamics;
+        let is_same_row = |var| dynamics.row(var).is_some_and(|entry| !entry.row.any(|own| own == counter || own.is_dynamic()));
+        let is_loop_dynamic = |var: Var| var.is_dynamic() && self.scope.is_in_loop(dynamics.value(var), header) && !is_same_row(var);
         if symbol.poly.any(is_loop_dynamic) || symbol.needs.any(is_loop_dynamic) {
             return None;
         }

@@ -65,10 +65,10 @@ impl Walker<'_> {
         let (base, offset) = self.symbolizer().split_base(address).ok_or(Refusal::VaryingBase)?;
         let (storage, row, named) = match self.symbols.dynamics.row(base).cloned() {
             Some(entry) => {
-                // The guard reads the entries of all the access's iterations, so the source must too.
-                let block = self.scope.inside(entry.load);
-                if block.is_none_or(|block| !self.itinerary.places[&block].when.is_empty()) {
-                    return Err(self.output.refuse_at(entry.load, Refusal::ConditionalLoad));
+                let block = self.scope.inside(entry.load).filter(|_| !self.symbols.merged_rows.contains(&base));
+                match block.and_then(|block| self.itinerary.places.get(&block)).is_some_and(|own| own.when.is_empty()) {
+                    true => self.itinerary.row_loads.push((entry.clone(), Place { when: Vec::new(), ..place.clone() })),
+                    false => self.itinerary.doubtful_rows.push((entry.clone(), place.clone())),
                 }
                 (Storage::Rows(entry.table.clone()), entry.row, entry.table.base)
             }

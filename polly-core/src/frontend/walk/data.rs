@@ -117,6 +117,9 @@ impl Walker<'_> {
 
     /// A pointer, or an integer extended to 64 bits.
     pub(super) fn dynamic_value(&mut self, var: Var) -> Result<ExprId, Stop> {
+        if self.symbols.merged_rows.contains(&var) {
+            return Err(Refusal::VaryingBase.into());
+        }
         let value = self.data(self.symbols.dynamics.value(var), 0)?;
         let value = if self.symbols.dynamics.is_lower_half(var) {
             self.output.resized(value, Ty::Int(32))

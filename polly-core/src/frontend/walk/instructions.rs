@@ -82,6 +82,9 @@ impl Walker<'_> {
         // A flag fills a byte of memory.
         let stored = if ty == Ty::BOOL { Ty::Int(8) } else { ty };
         let address = self.address(load.operand(0), place)?;
+        let row = (ty == Ty::Pointer).then(|| self.symbolizer().symbol(load)?.poly.as_var()).flatten();
+        let entry = row.and_then(|row| self.symbols.dynamics.row(row)).cloned();
+        self.itinerary.row_loads.extend(entry.map(|entry| (entry, place.clone())));
         let mut cases = vec![(address.clone(), place.clone())];
         if let Some((test, addresses)) = self.alternatives(&address, place) {
             let places = [self.under_data(place, test, true)?, self.under_data(place, test, false)?];

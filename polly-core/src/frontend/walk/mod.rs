@@ -18,7 +18,7 @@ use super::cfg::BlockId;
 use super::output::Output;
 use super::prover::{Assumptions, Prover, WalkPosition};
 use super::scope::Scope;
-use super::symbols::{SymbolTable, Symbolizer};
+use super::symbols::{RowPointer, SymbolTable, Symbolizer};
 
 /// How far above the region to look for `__builtin_assume`, in blocks.
 const FARTHEST_ASSUMPTION: usize = 32;
@@ -31,6 +31,10 @@ type LaneValues = FxHashMap<(Value, u32), ExprId>;
 pub struct Itinerary {
     pub places: FxHashMap<BlockId, Place>,
     pub positions: FxHashMap<Value, WalkPosition>,
+    /// The entries of tables that the source reads, and where.
+    pub row_loads: Vec<(RowPointer, Place)>,
+    /// Rows that are used where the source is not sure to have read their entries, each with a load.
+    pub doubtful_rows: Vec<(RowPointer, Place)>,
 }
 
 struct Walker<'a> {

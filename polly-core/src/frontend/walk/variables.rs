@@ -105,7 +105,8 @@ impl Walker<'_> {
     fn is_symbolic(&mut self, phi: Value) -> bool {
         self.scope.inside(phi).is_some()
             && self.symbolizer().symbol(phi).is_some_and(|symbol| {
-                !symbol.poly.any(|var| var.is_dynamic() && self.symbols.dynamics.value(var) == phi)
+                let is_own = |var| self.symbols.dynamics.value(var) == phi && !self.symbols.merged_rows.contains(&var);
+!symbol.poly.any(|var| var.is_dynamic() && is_own(var))
             })
     }
 

@@ -12,7 +12,7 @@
 
 use crate::dependences::Kind;
 use crate::math::{Aff, Var};
-use crate::plan::Step;
+use crate::plan::{Loop, Step};
 use crate::schedule::candidate::Candidate;
 use crate::schedule::context::Context;
 use crate::schedule::cost::{self, Arrangement, Body, CACHE_LINE, Cost, Stride};
@@ -62,7 +62,10 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     nest.frames.extend(held.unwrap_or_else(|| holds(context, &nest.items, &[inner], &[], false)));
     nest.shift(inner, &shape.rows.map_or(Aff::default(), |rows| Aff::from(rows) * skew));
     let step = shape.lanes.map_or(Step::Point, |_| Step::Lanes { lanes: width, vectors: shape.vectors });
-    nest.open(inner, step, group.is_parallel_inside(inner, outer));
+    // The hardware does not follow the short runs of a tile.
+    let tile = nest.items[0].axis(inner).and_then(|axis| axis.tile).filter(|_| shape.transposed.is_some() && shape.rows.is_some());
+    let own = nest.new_loop(inner, step, group.is_parallel_inside(inner, outer));
+    nest.open_as(Loop { look_ahead: tile.map_or(0, |tile| tile.size), ..own }, inner);
 
     loops.extend(shape.crossing.map_or(context.large_loops(group, [inner]), |_| vec![(inner, side as f64)]));
     loops.extend(shape.rows.map(|rows| (rows, shape.row_count as f64)));
@@ -259,6 +262,8 @@ impl Inner<'_> {
             let in_step = |edge: &Edge| edge.is_level_in(self.counter) && edge.from <= edge.to;
             (if accumulates && group.carried_by(rows, above).all(in_step) { 4 } else { 1 }, 0)
         } else if self.latency > 0.0
+            // Each row would mispredict its own branches.
+            && !body.stmts.iter().flat_map(|stmt| &stmt.place.when).any(|&test| body.varies(test, self.counter))
             && let Some(skew) = shifts::between_rows(group, self.outer, self.counter, 0)
         {
             let busy = cost::cycles(context.machine, body, &stream.shape, 0.0);
