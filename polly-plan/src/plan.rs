@@ -77,7 +77,9 @@ impl Loop {
             is_parallel: false,
             is_threaded: false,
             unroll: 1,
-            masks_tail: false, look_ahead: 0 }
+            masks_tail: false,
+            look_ahead: 0,
+        }
     }
 }
 

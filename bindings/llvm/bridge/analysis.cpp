@@ -12,6 +12,7 @@
 #include "llvm/IR/Dominators.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
+#include "llvm/IR/ProfDataUtils.h"
 #include "llvm/Transforms/Utils/PromoteMemToReg.h"
 
 using namespace llvm;
@@ -97,6 +98,12 @@ bool polly_rs_access_types_differ(Host *H, Instruction *First, Instruction *Seco
   Results.addAAResult(H->Analyses.getResult<TypeBasedAA>(H->Function));
   return Results.isNoAlias(*A, *B);
 }
+
+bool polly_rs_branch_weights(Instruction *Branch, uint64_t *Weights) {
+  return extractBranchWeights(*Branch, Weights[0], Weights[1]);
+}
+
+bool polly_rs_has_profile(Function *F) { return F->hasProfileData(); }
 
 void polly_rs_call_info(Host *H, CallBase *Call, CallInfo *Info) {
   auto &Library = H->Analyses.getResult<TargetLibraryAnalysis>(H->Function);

@@ -175,6 +175,8 @@ unsafe extern "C" {
         align: u32,
         mask: ValueRef,
     ) -> ValueRef;
+    pub fn polly_rs_branch_weights(branch: ValueRef, weights: *mut u64) -> bool;
+    pub fn polly_rs_has_profile(function: ValueRef) -> bool;
     pub fn polly_rs_inline_call(call: ValueRef) -> bool;
     pub fn polly_rs_repeat_call(
         builder: BuilderRef,

@@ -109,6 +109,11 @@ impl Function {
     }
 
     /// The functions whose instructions mention this one.
+    /// Whether its branch weights were measured.
+    pub fn has_profile(self) -> bool {
+        unsafe { ffi::polly_rs_has_profile(self.raw()) }
+    }
+
     /// All those of its module.
     pub fn siblings(self) -> impl Iterator<Item = Function> {
         let found = |raw: LLVMValueRef| (!raw.is_null()).then(|| Function::of(raw));

@@ -410,6 +410,13 @@ impl Value {
         }
     }
 
+    /// For the two ways of a conditional branch.
+    pub fn branch_weights(self) -> Option<[u64; 2]> {
+        let mut weights = [0; 2];
+        self.branch_condition()?;
+        unsafe { ffi::polly_rs_branch_weights(self.raw(), weights.as_mut_ptr()) }.then_some(weights)
+    }
+
     pub fn location(self) -> Option<Location> {
         self.is_instruction().then(|| Location::new(unsafe { LLVMInstructionGetDebugLoc(self.raw()) }))?
     }

@@ -101,6 +101,7 @@ fn attempt(scope: &Scope, output: &mut Output, symbols: &mut SymbolTable) -> Res
     let contiguous = unit_strides::in_descriptors(scope, symbols, &output.model);
     let mut prover = Prover::new(&mut output.model, &symbols.dynamics, &mut assumptions);
     unit_strides::assume(&mut prover, &contiguous);
+    unit_strides::count_in_elements(prover.model);
     let extents = shapes::find(&mut prover)?;
     guard::assemble(scope, output, symbols, assumptions, &itinerary, &extents)?;
     Ok(polly_plan::budget::check()?)

@@ -396,10 +396,12 @@ impl Exprs {
 
     /// Whether all the tests of some list hold, whatever their outcomes are.
     pub fn are_exhaustive(&self, lists: &[&[ExprId]]) -> bool {
-        let after = |test: ExprId| -> Vec<_> { lists.iter().filter_map(|list| list.strip_prefix(&[test])).collect() };
+        let after =
+            |test: ExprId| -> Vec<_> { lists.iter().filter_map(|list| list.strip_prefix(&[test])).collect() };
         lists.iter().any(|list| list.is_empty())
             || unique(lists.iter().map(|list| list[0])).into_iter().any(|test| {
-                self.negated(test).is_some_and(|other| [test, other].iter().all(|&way| self.are_exhaustive(&after(way))))
+                self.negated(test)
+                    .is_some_and(|other| [test, other].iter().all(|&way| self.are_exhaustive(&after(way))))
             })
     }
 

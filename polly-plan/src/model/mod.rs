@@ -54,6 +54,9 @@ pub struct SourceLoop {
     pub was_irregular: bool,
     /// How many more calls an iteration makes in the source than here.
     pub lost_calls: u32,
+    /// From a profile or a hint: its mean length, and how often a test on data lets it run.
+    pub trips: Option<u32>,
+    pub percent_entered: Option<u32>,
     pub former: Option<Former>,
 }
 

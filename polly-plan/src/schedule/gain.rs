@@ -158,7 +158,13 @@ fn chances_of_entry(context: &Context, stmts: &[usize], estimate: Option<&Estima
     let Some((&test, _)) = test else { return (1.0, 1.0) };
     let still_skips =
         estimate.is_none_or(|own| !own.shape.lanes.is_some_and(|lanes| body.varies(test, lanes)));
-    (TUNING.chance_of_entry, if still_skips { TUNING.chance_of_entry } else { 1.0 })
+    // A known chance is in the statement's weight already.
+    let known = place.loops.iter().find_map(|counter| context.model.loops[counter.index()].percent_entered);
+    let (chance, counted) = known.map_or((TUNING.chance_of_entry, 1.0), |percent| {
+        let chance = f64::from(percent).max(0.1) / 100.0;
+        (chance, chance)
+    });
+    (chance / counted, if still_skips { chance } else { 1.0 } / counted)
 }
 
 /// Whether a test that skipped a whole loop in the source is now made again and again, and can be

@@ -139,12 +139,23 @@ impl<'a> Extents<'a> {
 
     /// The likely number of instances.
     pub fn weight(&self, stmt: usize) -> f64 {
-        self.model.stmts[stmt].place.loops.iter().map(|&counter| self.trips(stmt, counter)).product()
+        let entered = |counter: Var| {
+            self.model.loops[counter.index()]
+                .percent_entered
+                .map_or(1.0, |own| f64::from(own).max(0.1) / 100.0)
+        };
+        self.model.stmts[stmt]
+            .place
+            .loops
+            .iter()
+            .map(|&counter| self.trips(stmt, counter) * entered(counter))
+            .product()
     }
 
     fn assuming(&self, stmt: usize, counter: Var, unknown: f64) -> f64 {
         match self.length(stmt, counter) {
             Length::AtMost(count) => count,
+            _ if let Some(measured) = self.model.loops[counter.index()].trips => f64::from(measured.max(1)),
             Length::Window => TUNING.window_trips,
             Length::Unknown => unknown,
         }

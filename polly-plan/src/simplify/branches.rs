@@ -48,8 +48,6 @@ pub fn blend(model: &mut Model) -> bool {
     changed
 }
 
-
-
 /// Where the twins assign a scalar only for the next statement to store it, that statement's target.
 fn only_use(model: &Model, second: usize) -> Option<Access> {
     let (Stmt { place, target, .. }, store) = (&model.stmts[second], model.stmts.get(second + 1)?);
@@ -58,8 +56,12 @@ fn only_use(model: &Model, second: usize) -> Option<Access> {
         && model.exprs[store.value].as_load() == Some(target)
         && (&store.place.loops, &store.place.domain) == (&place.loops, &place.domain)
         && place.when.split_last().is_some_and(|(_, above)| above == store.place.when);
-    let is_user = |stmt: &&Stmt| stmt.accesses(&model.exprs).iter().any(|access| access.array == target.array);
-    let reads_old = model.stmts[second - 1..=second].iter().flat_map(|own| own.reads(&model.exprs)).any(|read| read == target);
+    let is_user =
+        |stmt: &&Stmt| stmt.accesses(&model.exprs).iter().any(|access| access.array == target.array);
+    let reads_old = model.stmts[second - 1..=second]
+        .iter()
+        .flat_map(|own| own.reads(&model.exprs))
+        .any(|read| read == target);
     (is_copy && !reads_old && model.stmts.iter().filter(is_user).count() == 3).then(|| store.target.clone())
 }
 

@@ -11,13 +11,13 @@
 
 use super::flow::shadow;
 use crate::math::{Aff, Var};
-use crate::model::{Access, Expr, ExprId, Former, Model, NO_NANS, Op, Place, Stmt, Storage};
+use crate::model::{Access, Expr, ExprId, Former, Model, NO_NANS, Op, Place, Stmt, Storage, Ty};
 use crate::verdict::Stop;
 
 pub fn spread(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
     let mut index = 0;
     while index < model.stmts.len() {
-        index += if spread_one(model, isl, index)? { 2 } else { 1 };
+        index += if spread_one(model, isl, index)? { 2 } else { 1 + by_rows(model, isl, index)? };
     }
     Ok(())
 }
@@ -92,6 +92,69 @@ fn spread_one(model: &mut Model, isl: &isl::Ctx, index: usize) -> Result<bool, S
     model.stmts.insert(start, first);
     model.loops[columns.index()].former = Some(Former::Maximum);
     Ok(true)
+}
+
+/// Fortran's `r = max(r, abs(d))` is `r > |d| ? r : |d|`, which takes a NaN and drops it again. So each row
+/// finds its greatest bit pattern, and only one with a NaN goes through its values in order. Returns the
+/// number of statements that were added before the row's end.
+fn by_rows(model: &mut Model, isl: &isl::Ctx, index: usize) -> Result<usize, Stop> {
+    let (stmt, exprs) = (model.stmts[index].clone(), &model.exprs);
+    let (cell, Some((&columns, outer))) = (&stmt.target, stmt.place.loops.split_last()) else { return Ok(0) };
+    let Expr::Apply { op: Op::Select, args, flags: 0, .. } = &exprs[stmt.value] else { return Ok(0) };
+    let (test, old, new) = (args[0], args[1], args[2]);
+    let is_inside = |other: &&Stmt| other.place.loops.contains(&columns);
+    let is_user = |other: &&Stmt| other.accesses(exprs).iter().any(|access| access.array == cell.array);
+    let applies = exprs[test].op() == Some(Op::FCmp("ogt"))
+        && exprs[test].operands() == [old, new]
+        && exprs[old].as_load().is_some_and(|read| read.same_cell(cell))
+        && exprs[new].op() == Some(Op::Intrinsic("fabs"))
+        && exprs.loads(&[new]).iter().all(|read| read.array != cell.array)
+        && !outer.is_empty()
+        && !cell.has(columns)
+        && stmt.place.when.is_empty()
+        && !sweeps_in_place(model, &stmt.place.loops)
+        && model.stmts.iter().filter(is_inside).filter(is_user).count() == 1;
+    let start = model.stmts.iter().position(|other| is_inside(&other)).expect("itself");
+    let end = model.stmts.iter().rposition(|other| is_inside(&other)).expect("itself");
+    let Some(domain) = applies.then(|| shadow(model, isl, &stmt.place, outer)).transpose()?.flatten() else {
+        return Ok(0);
+    };
+
+    let (ty, word, name) = (cell.ty, Ty::Int(cell.ty.bits()), model.array(cell.array).name.clone());
+    let [row, greatest] = [(&stmt.place.loops[..], ty), (outer, word)].map(|(counters, ty)| Access {
+        subscripts: counters.iter().map(|&own| Some(own.into())).collect(),
+        ..Access::scalar(model.add_array(Storage::Private, name.clone()), ty)
+    });
+    model.array_mut(row.array).strides = vec![ty.bytes().into()];
+    let (again, exprs) = (model.add_loop(model.name(columns)), &mut model.exprs);
+    let infinity =
+        if ty == Ty::Float { f32::INFINITY.to_bits().into() } else { f64::INFINITY.to_bits() as i64 };
+    let [zero, infinity] = [0, infinity].map(|bits| exprs.add(Expr::Const(word, bits)));
+    let (kept, so_far, bits) =
+        (exprs.load(&row), exprs.load(&greatest), exprs.apply(Op::Bitcast, word, &[new]));
+    let (raised, number) =
+        (exprs.apply(Op::Intrinsic("smax"), word, &[so_far, bits]), exprs.apply(Op::Bitcast, ty, &[so_far]));
+    let [has_nan, has_none] =
+        ["sgt", "sle"].map(|name| exprs.apply(Op::ICmp(name), Ty::BOOL, &[so_far, infinity]));
+
+    let once = Place { loops: outer.to_vec(), domain, when: Vec::new() };
+    let mut at_once = Stmt { place: Place { when: vec![has_none], ..once.clone() }, ..stmt.clone() };
+    at_once.replace(exprs, new, number);
+    let mut in_order = stmt.clone();
+    in_order.replace(exprs, new, kept);
+    in_order.place = Place { loops: [outer, &[again]].concat(), when: vec![has_nan], ..in_order.place };
+    in_order.map_vars(exprs, &|var| (var == columns).then(|| Aff::from(again)));
+    model.stmts.splice(end + 1..end + 1, [at_once, in_order]);
+    let within = [(row, new), (greatest.clone(), raised)].map(|(target, value)| Stmt {
+        target,
+        value,
+        ..stmt.clone()
+    });
+    model.stmts.splice(index..=index, within);
+    model.stmts.insert(start, Stmt { place: once, target: greatest, value: zero, ..stmt });
+    model.loops[columns.index()].former = Some(Former::Maximum);
+    model.loops[again.index()].percent_entered = Some(0);
+    Ok(2)
 }
 
 fn sweeps_in_place(model: &Model, loops: &[Var]) -> bool {

@@ -254,7 +254,8 @@ impl<'a> Emitter<'a> {
         let mut columns =
             body.statements().and_then(|stmts| HeldColumns::plan(model, &stmts, &groups, advance));
         let ahead = body.statements().filter(|_| code.own.look_ahead > 0);
-        let ahead = ahead.map(|stmts| prefetch::lines_ahead(model, &stmts, &groups, (level, code.own.look_ahead)));
+        let ahead =
+            ahead.map(|stmts| prefetch::lines_ahead(model, &stmts, &groups, (level, code.own.look_ahead)));
         let enter = |emitter: &mut Self| {
             emitter.values.levels.push((level, first));
             columns.iter_mut().for_each(|held| held.enter(&mut emitter.values, &emitter.memory));
@@ -267,7 +268,7 @@ impl<'a> Emitter<'a> {
             pace.inspect(|pace| pace.wait_for(&emitter.values.ir, next));
             emitter.at(code, value, groups, |emitter| {
                 ahead.iter().for_each(|lines| prefetch::fetch(&mut emitter.values, &emitter.memory, lines));
-emitter.columns = columns;
+                emitter.columns = columns;
                 emitter
                     .columns
                     .iter_mut()

@@ -14,7 +14,12 @@ const LINE_BYTES: i64 = 64;
 
 /// One cell of each line, for the iteration that is `steps` further along `level`. Tables of rows are
 /// left out, since they would have to be read beyond their ends.
-pub fn lines_ahead(model: &Model, stmts: &[&Stmt], groups: &[OpenGroup], (level, steps): (Var, i64)) -> BTreeSet<Cells> {
+pub fn lines_ahead(
+    model: &Model,
+    stmts: &[&Stmt],
+    groups: &[OpenGroup],
+    (level, steps): (Var, i64),
+) -> BTreeSet<Cells> {
     let mut lines = BTreeSet::new();
     for access in stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs)) {
         if !access.dynamics.is_empty() || !matches!(model.array(access.array).storage, Storage::Memory(_)) {
@@ -26,7 +31,12 @@ pub fn lines_ahead(model: &Model, stmts: &[&Stmt], groups: &[OpenGroup], (level,
             for lane in 0..i64::from(members.lanes) {
                 let offset = placed.substitute(LANE, &lane.into());
                 let within = (offset.constant() - first).rem_euclid(LINE_BYTES);
-                lines.insert(Cells { array: access.array, ty: access.ty, row: Poly::default(), offset: offset - within });
+                lines.insert(Cells {
+                    array: access.array,
+                    ty: access.ty,
+                    row: Poly::default(),
+                    offset: offset - within,
+                });
             }
         }
     }

@@ -10,9 +10,9 @@ use polly_plan::verdict::{Refusal, Stop};
 use super::GuardBuilder;
 use super::loads::LoadTimes;
 use crate::frontend::ir::locals::is_dead_after;
+use crate::frontend::prover::Stretch;
 use crate::frontend::shapes::{AccessSite, Extent};
 use crate::frontend::symbols::{LoadRole, RowPointer};
-use crate::frontend::prover::Stretch;
 
 /// Memory that the region touches.
 pub struct Claim<'a> {
@@ -45,11 +45,15 @@ impl Claim<'_> {
 
     /// Whether the other is an array of other fields of this table's entries.
     pub fn is_beside(&self, other: &Claim) -> bool {
-        let Some((table, bytes)) = self.field.as_ref().filter(|(table, _)| other.base == Some(table.base)) else { return false };
+        let Some((table, bytes)) = self.field.as_ref().filter(|(table, _)| other.base == Some(table.base))
+        else {
+            return false;
+        };
         other.sites.iter().all(|AccessSite { access, .. }| {
             let gap = access.offset.clone() - &table.offset - bytes.end;
             let (steps, start) = (gap.clone() - gap.constant(), gap.constant().rem_euclid(table.stride));
-            steps.content() % table.stride == 0 && start + access.ty.bytes() + (bytes.end - bytes.start) <= table.stride
+            steps.content() % table.stride == 0
+                && start + access.ty.bytes() + (bytes.end - bytes.start) <= table.stride
         })
     }
 
@@ -129,7 +133,9 @@ impl<'a> GuardBuilder<'a> {
             stores: extent.sites.iter().filter(|site| site.writes).map(origin).collect(),
             accesses: extent.sites.iter().map(origin).collect(),
             is_read_first: false,
-            field: None, is_parameter: false, could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
+            field: None,
+            is_parameter: false,
+            could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
         }
     }
 
@@ -138,16 +144,25 @@ impl<'a> GuardBuilder<'a> {
         let itinerary = self.itinerary;
         let loads: Vec<_> = itinerary.row_loads.iter().filter(|(entry, _)| entry.table == table).collect();
         let is_certain = |(entry, place): &&&(RowPointer, Place)| {
-            let alike = loads.iter().filter(|(other, there)| other.row == entry.row && there.domain == place.domain);
-            self.output.model.exprs.are_exhaustive(&alike.map(|(_, there)| &there.when[..]).collect::<Vec<_>>())
+            let alike =
+                loads.iter().filter(|(other, there)| other.row == entry.row && there.domain == place.domain);
+            self.output
+                .model
+                .exprs
+                .are_exhaustive(&alike.map(|(_, there)| &there.when[..]).collect::<Vec<_>>())
         };
-        let certain = unique(loads.iter().filter(is_certain).map(|(entry, place)| (entry.row.clone(), &place.domain[..])));
-        let mut doubtful = itinerary.doubtful_rows.iter().filter(|(entry, _)| entry.table == table).peekable();
+        let certain = unique(
+            loads.iter().filter(is_certain).map(|(entry, place)| (entry.row.clone(), &place.domain[..])),
+        );
+        let mut doubtful =
+            itinerary.doubtful_rows.iter().filter(|(entry, _)| entry.table == table).peekable();
         if let Some((entry, _)) = doubtful.peek().filter(|_| certain.is_empty()) {
             return Err(self.output.refuse_at(entry.load, Refusal::ConditionalLoad));
         }
         let rows = self.rows_read(table.clone(), &certain)?;
-        for (entry, place) in doubtful.filter(|(entry, place)| !certain.contains(&(entry.row.clone(), &place.domain))) {
+        for (entry, place) in
+            doubtful.filter(|(entry, place)| !certain.contains(&(entry.row.clone(), &place.domain)))
+        {
             let mut prover = self.prover();
             let used = prover.hull(&[Stretch { start: entry.row.clone(), length: 0, domain: &place.domain }]);
             let margins = used.map(|used| [used.start - rows.first.clone(), rows.last.clone() - used.end]);
@@ -186,7 +201,9 @@ impl<'a> GuardBuilder<'a> {
             stores: Vec::new(),
             accesses,
             is_read_first: false,
-            field: None, is_parameter: false, could_be_errno: false,
+            field: None,
+            is_parameter: false,
+            could_be_errno: false,
         }
     }
 

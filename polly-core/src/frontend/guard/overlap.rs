@@ -78,7 +78,9 @@ impl GuardBuilder<'_> {
             (a.is_written() || b.is_written())
                 && (a.base.is_none() || a.base != b.base)
                 && !a.object.zip(b.object).is_some_and(|(a, b)| a.points_elsewhere_than(b))
-                && !a.is_beside(b) && !b.is_beside(a) && !types.keep_apart(first, second)
+                && !a.is_beside(b)
+                && !b.is_beside(a)
+                && !types.keep_apart(first, second)
         };
         let pairs = (0..claims.len()).flat_map(|first| (0..first).map(move |second| [first, second]));
         Ok(pairs.filter(may_meet).collect())

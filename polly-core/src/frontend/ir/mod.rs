@@ -10,3 +10,4 @@ pub mod pointers;
 pub mod region;
 pub mod temporaries;
 pub mod threading;
+pub mod weights;

@@ -1,8 +1,8 @@
 //! Strides that are known only at run time, and are nearly always one element.
 
 use llvm_bridge::{Opcode, Value};
-use polly_plan::math::{Aff, Poly, Var, unique};
-use polly_plan::model::{Access, Model, Purpose, Storage};
+use polly_plan::math::{Aff, Poly, Term, Var, unique};
+use polly_plan::model::{Access, Model, ParamDef, Purpose, Storage};
 
 use crate::frontend::ir::pointers::{is_field, offset_chain};
 use crate::frontend::prover::Prover;
@@ -100,6 +100,24 @@ fn field_of(scope: &Scope, load: Value) -> Option<(Value, i64)> {
         offset = offset.checked_add(scope.source.function.gep_offset(pointer)?.constant)?;
     }
     None
+}
+
+/// flang has a stride both in bytes and divided into elements. Where that is exact, the second serves for both.
+pub fn count_in_elements(model: &mut Model) {
+    let (facts, mut exact) = (model.system(&[]), Vec::new());
+    for (index, param) in model.params.iter().enumerate() {
+        if let ParamDef::Formula(Term::Quotient(dividend, divisor)) = &param.def
+            && let (Term::Poly(dividend), Some(size @ 2..)) = (&**dividend, divisor.as_constant())
+            && let (Some(bytes), elements) = (dividend.as_var(), Aff::from(Var::Param(index as u32)) * size)
+            && facts.implies(&(elements.clone() - bytes))
+        {
+            exact.push((bytes, elements));
+        }
+    }
+    if !exact.is_empty() {
+        let known = |var| exact.iter().find(|(bytes, _)| *bytes == var).map(|(_, elements)| elements.clone());
+        model.map_accesses(|access| access.map_address(&known));
+    }
 }
 
 /// Has the guard test the strides, and puts their values in all addresses.

@@ -1,6 +1,6 @@
 //! The symbols of values that are one of two: selections, minima and maxima.
 
-use llvm_bridge::{IntPredicate, Opcode, Value};
+use llvm_bridge::{IntPredicate, Opcode, TypeKind, Value};
 use polly_plan::math::{Poly, Var};
 use polly_plan::model::Ty;
 
@@ -96,7 +96,17 @@ impl Symbolizer<'_> {
             && size.poly.terms().all(|(monomial, factor)| monomial.is_empty() || factor > 0);
         let is_size = !size.poly.any(|param| self.table.is_outer_counter(self.scope, param));
         // For the length of an inner loop that shrinks, LLVM keeps a counter of its own, and clamps that.
-        let is_remainder = value.operand(0).is(Opcode::LLVMPHI)
+        // flang counts the elements of a section down from there.
+        let counts_down = |phi: Value| {
+            let is_next = |next: Value| {
+                next.is(Opcode::LLVMAdd) && next.operand(0) == phi && next.operand(1).as_int() == Some(-1)
+            };
+            phi.is(Opcode::LLVMPHI) && phi.operands().any(is_next)
+        };
+        let is_count = size.poly.any(Var::is_counter)
+            && value.ty().kind() == TypeKind::Int(64)
+            && value.users().any(counts_down);
+        let is_remainder = (value.operand(0).is(Opcode::LLVMPHI) || is_count)
             && (0..=1).contains(&floor)
             && size.poly.as_aff().is_some_and(|form| {
                 form.vars().any(Var::is_param)

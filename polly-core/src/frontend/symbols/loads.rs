@@ -73,12 +73,20 @@ impl SymbolTable {
     /// own, the row would overlap its table's.
     pub fn rows_read_apart(&self, model: &Model) -> FxHashMap<Value, i64> {
         let stride = |hoisted: &HoistedLoad| {
-            let ParamDef::Load { base, offset, .. } = &model.params[hoisted.param.index()].def else { return None };
+            let ParamDef::Load { base, offset, .. } = &model.params[hoisted.param.index()].def else {
+                return None;
+            };
             let is_base = matches!(hoisted.role, LoadRole::Invariant(_))
                 && model.is_pointer(hoisted.param)
-                && hoisted.load.users().all(|user| !user.is(Opcode::LLVMPtrToInt) && !user.is(Opcode::LLVMICmp));
+                && hoisted
+                    .load
+                    .users()
+                    .all(|user| !user.is(Opcode::LLVMPtrToInt) && !user.is(Opcode::LLVMICmp));
             let has_entry = |table: &&Table| {
-                table.base == *base && (offset.clone() - &table.offset).as_constant().is_some_and(|gap| gap % table.stride == 0)
+                table.base == *base
+                    && (offset.clone() - &table.offset)
+                        .as_constant()
+                        .is_some_and(|gap| gap % table.stride == 0)
             };
             let table = self.dynamics.rows().map(|entry| &entry.table).filter(|_| is_base).find(has_entry)?;
             Some((hoisted.load, table.stride))
@@ -103,7 +111,8 @@ impl Symbolizer<'_> {
         if self.seems_overwritten(load) || self.table.temporaries.contains(&base) {
             return None;
         }
-        let symbol = if let Some(&stride) = self.table.fixed_rows.get(&load).filter(|_| offset.is_invariant()) {
+        let symbol = if let Some(&stride) = self.table.fixed_rows.get(&load).filter(|_| offset.is_invariant())
+        {
             let row = offset.constant().div_euclid(stride);
             let table = Table { base, offset: offset - row * stride, stride };
             self.varying(load, Form::Row(RowPointer { table, row: row.into(), load }), [])

@@ -74,8 +74,8 @@ impl SymbolTable {
         Self {
             plain_data: concessions.plain_data.clone(),
             unit_strides: concessions.unit_strides.clone(),
-fixed_rows: concessions.fixed_rows.clone(),
-liveness,
+            fixed_rows: concessions.fixed_rows.clone(),
+            liveness,
             ..Self::default()
         }
     }

@@ -124,13 +124,22 @@ impl Symbolizer<'_> {
         let row_of = |(symbol, from): &(Symbol, BlockId)| {
             symbol.poly.vars().into_iter().find_map(|var| Some((var, dynamics.row(var)?.clone(), *from)))
         };
-        let rows: Vec<_> = arrivals.iter().map(row_of).collect::<Option<_>>().filter(|rows: &Vec<_>| rows.iter().any(|own| own.0 != rows[0].0))?;
+        let rows: Vec<_> = arrivals
+            .iter()
+            .map(row_of)
+            .collect::<Option<_>>()
+            .filter(|rows: &Vec<_>| rows.iter().any(|own| own.0 != rows[0].0))?;
         let covers = |general: &&RowPointer| {
             rows.iter().all(|(_, own, from)| {
-                own.table == general.table && self.vanishes_on_edge(general.row.clone() - &own.row, *from, block)
+                own.table == general.table
+                    && self.vanishes_on_edge(general.row.clone() - &own.row, *from, block)
             })
         };
-        let entry = rows.iter().map(|(_, entry, _)| entry).find(covers).filter(|entry| !entry.row.any(Var::is_dynamic))?;
+        let entry = rows
+            .iter()
+            .map(|(_, entry, _)| entry)
+            .find(covers)
+            .filter(|entry| !entry.row.any(Var::is_dynamic))?;
         let merged = self.table.dynamics.add(phi, Form::Row(entry.clone()));
         self.table.merged_rows.push(merged);
         for ((symbol, _), (var, ..)) in arrivals.iter_mut().zip(&rows) {
@@ -148,8 +157,12 @@ impl Symbolizer<'_> {
         };
         let counter = *self.table.counters.get(&header)?;
         let dynamics = &self.table.dynamics;
-        let is_same_row = |var| dynamics.row(var).is_some_and(|entry| !entry.row.any(|own| own == counter || own.is_dynamic()));
-        let is_loop_dynamic = |var: Var| var.is_dynamic() && self.scope.is_in_loop(dynamics.value(var), header) && !is_same_row(var);
+        let is_same_row = |var| {
+            dynamics.row(var).is_some_and(|entry| !entry.row.any(|own| own == counter || own.is_dynamic()))
+        };
+        let is_loop_dynamic = |var: Var| {
+            var.is_dynamic() && self.scope.is_in_loop(dynamics.value(var), header) && !is_same_row(var)
+        };
         if symbol.poly.any(is_loop_dynamic) || symbol.needs.any(is_loop_dynamic) {
             return None;
         }

@@ -65,9 +65,16 @@ impl Walker<'_> {
         let (base, offset) = self.symbolizer().split_base(address).ok_or(Refusal::VaryingBase)?;
         let (storage, row, named) = match self.symbols.dynamics.row(base).cloned() {
             Some(entry) => {
-                let block = self.scope.inside(entry.load).filter(|_| !self.symbols.merged_rows.contains(&base));
-                match block.and_then(|block| self.itinerary.places.get(&block)).is_some_and(|own| own.when.is_empty()) {
-                    true => self.itinerary.row_loads.push((entry.clone(), Place { when: Vec::new(), ..place.clone() })),
+                let block =
+                    self.scope.inside(entry.load).filter(|_| !self.symbols.merged_rows.contains(&base));
+                match block
+                    .and_then(|block| self.itinerary.places.get(&block))
+                    .is_some_and(|own| own.when.is_empty())
+                {
+                    true => self
+                        .itinerary
+                        .row_loads
+                        .push((entry.clone(), Place { when: Vec::new(), ..place.clone() })),
                     false => self.itinerary.doubtful_rows.push((entry.clone(), place.clone())),
                 }
                 (Storage::Rows(entry.table.clone()), entry.row, entry.table.base)

@@ -7,6 +7,7 @@ use polly_plan::verdict::{Refusal, Stop};
 use super::branches::{Path, Route, WayTaken};
 use super::{LaneValues, Traversal, Walker};
 use crate::frontend::cfg::BlockId;
+use crate::frontend::ir::weights;
 use crate::frontend::region::INLINED;
 use crate::frontend::symbols::{Condition, FlatRows, Needs, Phase, Trip};
 
@@ -29,7 +30,10 @@ impl Walker<'_> {
         self.prover().assume_needs(&fixed, &outer.domain)?;
         self.prover().assume(&trip.reaches(counter, &trip.first), &outer.domain, Purpose::Path)?;
         let inlined = cfg.latches(header).find_map(|latch| latch.loop_property(INLINED));
-        let SourceLoop { name, lost_calls, .. } = &mut self.output.model.loops[counter.index()];
+        let SourceLoop { name, lost_calls, trips, percent_entered, .. } =
+            &mut self.output.model.loops[counter.index()];
+        *trips = weights::trips(cfg, header).filter(|_| self.scope.source.host.function().has_profile());
+        *percent_entered = weights::percent_entered(cfg, header).filter(|_| !outer.when.is_empty());
         *lost_calls = inlined.map_or(0, |mark| u32::from(mark as u16));
         if name.is_empty() {
             *name = counter.to_string();

@@ -105,8 +105,9 @@ impl Walker<'_> {
     fn is_symbolic(&mut self, phi: Value) -> bool {
         self.scope.inside(phi).is_some()
             && self.symbolizer().symbol(phi).is_some_and(|symbol| {
-                let is_own = |var| self.symbols.dynamics.value(var) == phi && !self.symbols.merged_rows.contains(&var);
-!symbol.poly.any(|var| var.is_dynamic() && is_own(var))
+                let is_own =
+                    |var| self.symbols.dynamics.value(var) == phi && !self.symbols.merged_rows.contains(&var);
+                !symbol.poly.any(|var| var.is_dynamic() && is_own(var))
             })
     }
 

@@ -63,7 +63,10 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     nest.shift(inner, &shape.rows.map_or(Aff::default(), |rows| Aff::from(rows) * skew));
     let step = shape.lanes.map_or(Step::Point, |_| Step::Lanes { lanes: width, vectors: shape.vectors });
     // The hardware does not follow the short runs of a tile.
-    let tile = nest.items[0].axis(inner).and_then(|axis| axis.tile).filter(|_| shape.transposed.is_some() && shape.rows.is_some());
+    let tile = nest.items[0]
+        .axis(inner)
+        .and_then(|axis| axis.tile)
+        .filter(|_| shape.transposed.is_some() && shape.rows.is_some());
     let own = nest.new_loop(inner, step, group.is_parallel_inside(inner, outer));
     nest.open_as(Loop { look_ahead: tile.map_or(0, |tile| tile.size), ..own }, inner);
 

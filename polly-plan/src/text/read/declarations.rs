@@ -94,12 +94,17 @@ impl<'a> Reader<'a> {
             match note {
                 Phrase::Name("exits") => own.has_exits = true,
                 Phrase::Name("irregular") => own.was_irregular = true,
-                _ if let Some(("calls", [count])) = note.as_call() => {
-                    own.lost_calls = integer(count)?.try_into().map_err(|_| "expected a number of calls")?
+                _ if let Some((word @ ("calls" | "trips" | "entered"), [count])) = note.as_call() => {
+                    let count = integer(count)?.try_into().map_err(|_| "expected a count")?;
+                    match word {
+                        "calls" => own.lost_calls = count,
+                        "trips" => own.trips = Some(count),
+                        _ => own.percent_entered = Some(count),
+                    }
                 }
                 _ => {
-                    own.name =
-                        given_name(note).ok_or("expected exits, irregular, calls(N) or name(\"...\")")?
+                    own.name = given_name(note)
+                        .ok_or("expected exits, irregular, calls(N), trips(N), entered(N) or name(\"...\")")?
                 }
             }
         }

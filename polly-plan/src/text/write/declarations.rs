@@ -96,8 +96,13 @@ impl TextWriter<'_> {
             let (own, name) = (&self.model.loops[counter.index()], self.names.of_var(counter));
             let [exits, irregular] = [(own.has_exits, "exits"), (own.was_irregular, "irregular")]
                 .map(|(is_set, word)| is_set.then(|| word.to_owned()));
-            let calls = (own.lost_calls > 0).then(|| format!("calls({})", own.lost_calls));
-            let rest = with_notes([exits, irregular, calls, name_note(&name, &own.name)]);
+            let [calls, trips, entered] = [
+                ("calls", Some(own.lost_calls).filter(|&calls| calls > 0)),
+                ("trips", own.trips),
+                ("entered", own.percent_entered),
+            ]
+            .map(|(word, number)| Some(format!("{word}({})", number?)));
+            let rest = with_notes([exits, irregular, calls, trips, entered, name_note(&name, &own.name)]);
             Declared { keyword: "counter", name, rest }
         };
         let all: Vec<_> = unique(self.names.counters.iter().copied()).into_iter().map(declared).collect();
