@@ -17,6 +17,8 @@ pub struct Shortcuts {
     pub lanes_start_together: bool,
     /// Whether its tests may be made for all rows before any statement of the body runs.
     pub tests_ahead: bool,
+    /// Whether its first test may be made once, before its innermost loop.
+    pub test_precedes_loop: bool,
 }
 
 impl<'a> Checker<'a> {
@@ -26,6 +28,13 @@ impl<'a> Checker<'a> {
             let hold = leaf.frames.iter().rposition(|frame| matches!(frame, Frame::Hold(_)));
             let tests = &self.model.stmts[leaf.piece.stmt].place.when;
             let is_grouped = leaf.loops().any(|own| own.step.group().is_some());
+            if self.test_precedes_loop(leaf) {
+                found.insert(
+                    leaf.piece.clone(),
+                    Shortcuts { test_precedes_loop: true, ..Shortcuts::default() },
+                );
+                continue;
+            }
             let solved = (is_grouped && (hold.is_some() || !tests.is_empty()))
                 .then(|| Solved::of(self.model, leaf.piece, leaf.loops()));
             let Some(solved) = solved.flatten() else { continue };
@@ -50,6 +59,29 @@ impl<'a> Checker<'a> {
             found.insert(leaf.piece.clone(), shortcuts);
         }
         Ok(found)
+    }
+
+    /// Whether the test reads only private scalars from outside the loop, and no group is open there.
+    fn test_precedes_loop(&self, leaf: &Leaf) -> bool {
+        let (model, loops) = (self.model, Vec::from_iter(leaf.loops()));
+        let (Some(&test), Some((&inner, outer))) =
+            (model.stmts[leaf.piece.stmt].place.when.first(), loops.split_last())
+        else {
+            return false;
+        };
+        let is_written_inside = |read: &Access| {
+            let writes = |other: &&Leaf| model.stmts[other.piece.stmt].target.array == read.array;
+            self.leaves.iter().filter(writes).any(|other| other.loops().any(|own| std::ptr::eq(own, inner)))
+        };
+        let is_unfit = |node: &Expr| match node {
+            Expr::Load(read) => {
+                declaration(leaf, read).is_none_or(|(_, layout)| !layout.dimensions.is_empty())
+                    || is_written_inside(read)
+            }
+            Expr::Index(..) | Expr::NonZero(_) => true,
+            node => node.op().is_some_and(Op::is_expensive),
+        };
+        outer.iter().all(|own| own.step.group().is_none()) && !model.exprs.any(test, is_unfit)
     }
 
     /// Whether the node itself differs from member to member.

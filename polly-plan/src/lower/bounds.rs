@@ -37,7 +37,8 @@ impl Lowerer {
         );
         self.known.inequalities.extend(own.anchor.map(|anchor| Aff::from(own.level) - anchor));
         self.around.push(own.clone());
-        let code = self.node(body)?;
+        let mut code = self.node(body)?;
+        let test = self.take_common_test(body, &mut code);
         let is_stream = !is_anchored && matches!(own.step, Step::Lanes { .. }) && code.is_straight();
         let is_contiguous = is_stream && self.is_contiguous(&code, own.level.member());
         let has_single_tail = is_stream && !(is_contiguous && own.masks_tail);
@@ -67,6 +68,14 @@ impl Lowerer {
         self.around.pop();
         self.known = outside;
 
+        let code = match test {
+            Some(test) => Code::AllPass {
+                tests: vec![test],
+                fast: Box::new(code),
+                general: Box::new(Code::Sequence(Vec::new())),
+            },
+            None => code,
+        };
         Ok(if conditions.is_empty() { code } else { Code::If(conditions, Box::new(code)) })
     }
 

@@ -4,7 +4,7 @@ use super::{Code, Lowerer, Trial};
 use crate::check::Shortcuts;
 use crate::math::Aff;
 use crate::model::{Access, Expr, ExprId, Op, Place, Stmt, Ty};
-use crate::plan::{Frame, Loop, Node, Piece, Samples, Step};
+use crate::plan::{Frame, Leaf, Loop, Node, Piece, Samples, Step};
 use crate::verdict::Stop;
 
 /// A failure in one row takes a whole tile out of its fast version, and is hard to predict.
@@ -55,6 +55,21 @@ impl Lowerer {
         let mut fast = code.clone();
         fast.retain_runs(&mut |stmt| std::mem::take(&mut stmt.place.when).len() == 1);
         Code::AllPass { tests: [vec![test], flags].concat(), fast: Box::new(fast), general: Box::new(code) }
+    }
+
+    /// Removes from a loop's body the test that all of it is under, if that may stand before the loop.
+    pub(super) fn take_common_test(&self, body: &Node, code: &mut Code) -> Option<ExprId> {
+        let first = |leaf: &Leaf| self.model.stmts[leaf.piece.stmt].place.when.first().copied();
+        let leaves = body.leaves();
+        let may_precede = |leaf: &Leaf| {
+            first(leaf) == first(&leaves[0])
+                && self.shortcuts.get(leaf.piece).is_some_and(|own| own.test_precedes_loop)
+        };
+        let stmts = code.statements().filter(|_| leaves.iter().all(may_precede))?;
+        let &test = stmts.first()?.place.when.first()?;
+        stmts.iter().all(|stmt| stmt.place.when.first() == Some(&test)).then_some(())?;
+        code.retain_runs(&mut |stmt| stmt.place.when.remove(0) == test);
+        Some(test)
     }
 
     fn common_test(&self, code: &Code) -> Option<ExprId> {

@@ -25,6 +25,8 @@ pub struct Tuning {
     pub least_gain: f64,
     /// The same for a change that only saves traffic, which is easier to predict.
     pub least_traffic_gain: f64,
+    /// The traffic of statements that no longer share their rows, over what they had together.
+    pub lost_reuse: f64,
     /// A candidate must cost less than this share of one that is earlier in the list, and simpler.
     pub rival_margin: f64,
     /// Each rival that searches further inside doubles the work, so they get only this many steps.
@@ -78,6 +80,7 @@ pub const TUNING: Tuning = Tuning {
     call_cycles: 8.0,
     least_gain: 1.35,
     least_traffic_gain: 1.1,
+    lost_reuse: 1.4,
     rival_margin: 0.95,
     rival_steps: 30_000,
     guard_cycles: 400.0,

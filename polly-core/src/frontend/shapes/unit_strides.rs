@@ -114,6 +114,21 @@ pub fn count_in_elements(model: &mut Model) {
             exact.push((bytes, elements));
         }
     }
+    let bytes = exact.clone();
+    // A multiple of such a stride is divided on its own.
+    for (index, param) in model.params.iter().enumerate() {
+        if let ParamDef::Formula(Term::Quotient(dividend, divisor)) = &param.def
+            && let (Term::Poly(dividend), Some(size @ 2..)) = (&**dividend, divisor.as_constant())
+            && let Some(whole) = dividend.as_aff().filter(|_| dividend.as_var().is_none())
+            && let whole =
+                Poly::from(&whole.map(&|var| bytes.iter().find(|own| own.0 == var).map(|own| own.1.clone())))
+            && whole.content() % size == 0
+        {
+            exact.extend(
+                whole.divide_coefficients(size).as_aff().map(|elements| (Var::Param(index as u32), elements)),
+            );
+        }
+    }
     if !exact.is_empty() {
         let known = |var| exact.iter().find(|(bytes, _)| *bytes == var).map(|(_, elements)| elements.clone());
         model.map_accesses(|access| access.map_address(&known));

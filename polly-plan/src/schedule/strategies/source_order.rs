@@ -8,6 +8,7 @@
 //!
 //! This is always valid, so the search never gets stuck.
 
+use super::distribution;
 use crate::plan::Step;
 use crate::schedule::candidate::Candidate;
 use crate::schedule::context::Context;
@@ -17,10 +18,16 @@ use crate::schedule::nest::PartialNest;
 
 pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let (&outermost, may_reorder) = (group.common().first()?, context.options.reschedule);
-    if may_reorder && (group.is_perfect() || context.parts(group).len() > 1) {
+    let has_parts = may_reorder && context.parts(group).len() > 1;
+    let is_needless = if has_parts {
+        !distribution::loses_reuse(context, group)
+    } else {
+        may_reorder && group.is_perfect()
+    };
+    if is_needless {
         return None;
     }
-    let counter = group.ordered().filter(|_| may_reorder).unwrap_or(outermost);
+    let counter = group.ordered().filter(|_| may_reorder && !has_parts).unwrap_or(outermost);
     let mut nest = PartialNest::new(context, &group.items);
     nest.open(counter, Step::Point, group.is_parallel(counter));
     match nest.items.iter().all(|item| item.axes.is_empty()) {
