@@ -51,7 +51,8 @@ static RUNTIME: Mutex<Option<Runtime>> = Mutex::new(None);
 #[unsafe(no_mangle)]
 pub unsafe extern "C" fn polly_rs_gpu_run_v1(region: &Region) -> u64 {
     process::silence_panics();
-    panic::catch_unwind(AssertUnwindSafe(|| run(region))).unwrap_or(false).into()
+    process::without_cancellation(|| panic::catch_unwind(AssertUnwindSafe(|| run(region))).unwrap_or(false))
+        .into()
 }
 
 fn run(region: &Region) -> bool {

@@ -52,6 +52,9 @@ pub fn copy_aside(array: &Array, copy: &mut [u8]) -> Result<(), Failure> {
     let (mut from, mut to) = (Vec::new(), Vec::new());
     for (row, line) in copy.chunks_exact_mut(array.pitch).take(array.rows).enumerate() {
         let start = array.row_start(row);
+        if array.unit > 0 {
+            keep_contents(start, array.bytes);
+        }
         for (number, piece) in line[array.lead..][..array.bytes].chunks_mut(LONGEST_PIECE).enumerate() {
             let (source, iov_len) = (start.wrapping_add(number * LONGEST_PIECE), piece.len());
             from.push(libc::iovec { iov_base: source as *mut c_void, iov_len });
@@ -72,6 +75,17 @@ pub fn copy_aside(array: &Array, copy: &mut [u8]) -> Result<(), Failure> {
         }
     }
     Ok(())
+}
+
+/// An allocator may have offered these pages back with `MADV_FREE`. Until something is stored there, Linux
+/// can turn them into zeros, and with them a result that needed no store. This counts as one, and changes
+/// no byte. It fails, harmlessly, at a gap that cannot be written.
+fn keep_contents(start: usize, bytes: usize) {
+    // SAFETY: neither call changes what any memory holds.
+    unsafe {
+        let before = start % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+        libc::madvise((start - before) as *mut c_void, before + bytes, libc::MADV_POPULATE_WRITE);
+    }
 }
 
 /// A written array, as it went to the device and as it came back.

@@ -20,6 +20,19 @@ pub fn silence_panics() {
     ONCE.call_once(|| panic::set_hook(Box::new(|panic| log(format_args!("{panic}")))));
 }
 
+/// The loops that we stand in for have no point at which their thread can be cancelled.
+pub fn without_cancellation<T>(work: impl FnOnce() -> T) -> T {
+    const DISABLED: c_int = 1;
+    unsafe extern "C" {
+        safe fn pthread_setcancelstate(state: c_int, before: &mut c_int) -> c_int;
+    }
+    let mut usual = 0;
+    pthread_setcancelstate(DISABLED, &mut usual);
+    let result = work();
+    pthread_setcancelstate(usual, &mut 0);
+    result
+}
+
 /// A forked child has lost the drivers' threads, and at exit their state is taken apart.
 pub fn may_use_drivers() -> bool {
     static FIRST_PROCESS: AtomicU32 = AtomicU32::new(0);

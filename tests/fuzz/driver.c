@@ -165,10 +165,12 @@ void print_results(const struct run *run, const struct area *areas) {
 }
 
 int main(int argc, char **argv) {
-  int index = argc > 1 ? atoi(argv[1]) : 0;
-  if (index < 0 || index >= program_count)
+  int is_all = argc > 1 && strcmp(argv[1], "all") == 0;
+  int first = argc > 1 && !is_all ? atoi(argv[1]) : 0, end = is_all ? program_count : first + 1;
+  if (first < 0 || end > program_count)
     return 2;
-  for (int r = 0; r < programs[index].run_count; r++)
-    execute(&programs[index], &programs[index].runs[r]);
+  for (int index = first; index < end; index++)
+    for (int r = 0; r < programs[index].run_count; r++)
+      execute(&programs[index], &programs[index].runs[r]);
   return 0;
 }

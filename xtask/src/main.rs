@@ -6,6 +6,7 @@ mod crates;
 mod debian_source;
 mod demo;
 mod fuzz;
+mod gpu;
 mod packages;
 mod parallel;
 mod paths;
@@ -48,6 +49,8 @@ enum Task {
     Bench(bench::Args),
     /// Build third-party code with the plugin, and check its results
     Real(real::Args),
+    /// Pack programs that check and time -polly-target=gpu on a machine with a GPU
+    GpuBundle(gpu::bundle::Args),
 }
 
 fn main() -> ExitCode {
@@ -68,6 +71,7 @@ fn run(cli: &Cli) -> Result<()> {
         Task::Versions(args) => versions::run(args, cli.toolchain.jobs),
         Task::Fuzz(args) => fuzz::run(&toolchain()?, args),
         Task::Bench(args) => bench::run(&toolchain()?, args),
+        Task::GpuBundle(args) => gpu::bundle::run(&toolchain()?, args),
         Task::Real(args) => real::run(&toolchain()?, args),
     }
 }

@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR")]
     prefix: Vec<PathBuf>,
     /// The steps of `cargo xtask test` to run for each version
-    #[arg(long, value_name = "STEPS", default_value = "unit,lit,programs,cmake")]
+    #[arg(long, value_name = "STEPS", default_value = "unit,lit,programs,gpu,cmake")]
     only: String,
 }
 

@@ -3,7 +3,7 @@
 use super::{Fault, verify};
 use crate::math::{Aff, Term, Var};
 use crate::model::{Access, ArrayId, ExprId, InputId, Model, Op, ParamDef, Place, Stmt, Storage, Ty};
-use crate::plan::{Dimension, Frame, Hold, Layout, Loop, Node, Pack, Piece, Plan, Step};
+use crate::plan::{Dimension, Frame, Grid, Hold, Layout, Loop, Node, Pack, Piece, Plan, Stage, Step};
 
 const N: Var = Var::Param(0);
 const I: Var = Var::Counter(0);
@@ -366,4 +366,56 @@ fn a_cell_held_in_a_register() {
     rejects(&sum(&total, at(B, 0, 0)), held(&total, false), "is lost");
     rejects(&sum(&total, moving.clone()), held(&total, true), "also used in memory");
     rejects(&sum(&moving, at(B, 0, 0)), held(&moving, true), "moves");
+}
+
+/// A kernel with the values of `counter` in blocks of eight threads.
+fn kernel(body: Node, counter: Var, threads: Step) -> Node {
+    let spread = |own: Loop| Loop { is_parallel: true, is_threaded: true, ..own };
+    let threads = Loop { anchor: Some(Var::Level(4)), ..spread(level(5, threads)) };
+    body.over(counter, threads)
+        .over(counter, spread(tile(4)))
+        .within(Frame::Kernel(Grid { blocks: 1, threads: 1 }))
+}
+
+#[test]
+fn threads_of_a_kernel_are_independent() {
+    let rows_on_host = || kernel(run(0), J, Step::Point).over(I, point(0));
+    accepts(&recurrence(1, 1), rows_on_host());
+    rejects(&recurrence(0, 1), rows_on_host(), BROKEN);
+    // Only a new launch waits for the other threads.
+    let rows_in_threads = || kernel(run(0).over(I, point(0)), J, Step::Point);
+    accepts(&recurrence(1, 0), rows_in_threads());
+    rejects(&recurrence(1, 1), rows_in_threads(), BROKEN);
+}
+
+#[test]
+fn a_kernel_has_the_form_of_a_grid() {
+    let model = nest(&[(at(A, 0, 0), at(A, 0, 0)), (at(B, 0, 0), at(B, 0, 0))]);
+    let first = |members| kernel(run(0), J, Step::Rows(members));
+    let both = |first, second| Node::Sequence(vec![first, second]).over(I, point(0));
+    accepts(&model, both(first(4), kernel(run(1), J, Step::Point)));
+    rejects(&model, both(first(3), kernel(run(1), J, Step::Point)), "do not fill");
+    rejects(&model, both(first(4), run(1).over(J, point(1))), "on the host");
+}
+
+#[test]
+fn a_shared_copy_is_current_and_exact() {
+    let staged = |model: &Model, extent: i64, last_row: Aff| {
+        let value = model.exprs.load_ids(&[model.stmts[0].value])[0];
+        let dimension = |counter: Var, tile| Dimension {
+            index: counter.into(),
+            origin: Var::Level(tile).into(),
+            extent: extent.into(),
+        };
+        let (along, across) = (dimension(J, 1), dimension(I, 4));
+        let domain = vec![I.into(), last_row - I, J.into(), plus(N, -1) - J];
+        let stage = Stage { value, domain, along, across, pitch: 9, is_read_along: true };
+        kernel(run(0).over(J, point(2)).within(Frame::Stage(vec![stage])).over(J, tile(1)), I, Step::Point)
+    };
+    let model = nest(&[(at(A, 0, 0), at(B, 0, -1))]);
+    accepts(&model, staged(&model, 8, plus(N, -1)));
+    rejects(&model, staged(&model, 7, plus(N, -1)), "leaves its scratch");
+    rejects(&model, staged(&model, 8, plus(N, -2)), "other cells");
+    rejects(&model, staged(&model, 8, plus(N, 0)), "other cells");
+    rejects(&recurrence(0, 1), staged(&recurrence(0, 1), 8, plus(N, -1)), "stale");
 }

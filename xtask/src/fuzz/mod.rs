@@ -4,7 +4,7 @@ mod foreign;
 mod nests;
 mod setting;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::time::{Duration, Instant};
@@ -16,7 +16,7 @@ use clap::Parser;
 use self::setting::Setting;
 use crate::packages::{self, Package};
 use crate::toolchain::Toolchain;
-use crate::{parallel, paths};
+use crate::{gpu, parallel, paths};
 
 #[derive(Parser)]
 pub struct Args {
@@ -35,6 +35,9 @@ pub struct Args {
     /// Build every program with -polly-parallel, not one in ten, and run on 1, 2, 3 or 16 threads
     #[arg(long)]
     threads: bool,
+    /// Offload every nest to PoCL, and count only what runs there
+    #[arg(long)]
+    gpu: bool,
     /// Give every nest these features, to test what a change has touched
     #[arg(long, value_name = "FEATURE", value_delimiter = ',')]
     with: Vec<nests::Feature>,
@@ -71,6 +74,8 @@ struct Campaign<'a> {
     /// An earlier release, given with `--plugin`, does not know `-polly-verify`.
     can_verify: bool,
     shrunk: AtomicUsize,
+    /// It is removed at the end.
+    work: &'a Path,
 }
 
 impl Campaign<'_> {
@@ -113,9 +118,12 @@ fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
         let headers = Package::with_file("libcsmith-dev", foreign::CSMITH_HEADERS);
         packages::require([Package::with_file("csmith", "/usr/bin/csmith"), headers])?;
     }
+    if args.gpu {
+        gpu::install_devices()?;
+    }
     let work = tempfile::tempdir()?;
     let can_verify = setting::plugin_knows(toolchain, setting::VERIFY);
-    let campaign = Campaign { toolchain, args, can_verify, shrunk: AtomicUsize::new(0) };
+    let campaign = Campaign { toolchain, args, can_verify, shrunk: AtomicUsize::new(0), work: work.path() };
     let harness = nests::Harness::new(&campaign, work.path())?;
     let first = args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000));
     let end =

@@ -1,12 +1,14 @@
 //! The compiler flags and plugin options under which a program is tested.
 
+use std::ffi::OsString;
+
 use fastrand::Rng;
 
 use super::{Campaign, Kind};
 use crate::compile::{Build, OPTIONS_VARIABLE, Optimizer};
 use crate::report::{MONITORING, UNPROFITABLE};
 use crate::toolchain::Toolchain;
-use crate::{packages, paths};
+use crate::{gpu, packages, paths, report};
 
 pub const VERIFY: &str = "-polly-verify";
 
@@ -48,6 +50,8 @@ pub struct Setting {
     pub flags: String,
     pub options: String,
     pub threads: Option<u32>,
+    /// What selects the device. Empty without offloading.
+    device: Vec<(&'static str, OsString)>,
 }
 
 impl Setting {
@@ -78,7 +82,22 @@ impl Setting {
         // Otherwise the first thread may take every tile of a short nest before the others wake up.
         options.extend(threads.filter(|_| rng.u32(..100) < 70).map(|_| "-polly-scheduling=static"));
         options.extend(campaign.args.options.as_deref());
-        Self { flags: flags.join(" "), options: options.join(" "), threads }
+        let mut device = Vec::new();
+        if campaign.args.gpu {
+            options.retain(|option| !option.starts_with("-polly-optimizer"));
+            options.extend([gpu::OFFLOAD, UNPROFITABLE, MONITORING]);
+            device = gpu::on_pocl(campaign.toolchain, campaign.work);
+        }
+        Self { flags: flags.join(" "), options: options.join(" "), threads, device }
+    }
+
+    pub fn offloads(&self) -> bool {
+        !self.device.is_empty()
+    }
+
+    /// Whether what is being tested has run, by a program's standard error.
+    pub fn was_exercised(&self, stderr: &str) -> bool {
+        if self.offloads() { gpu::nests_on_device(stderr) > 0 } else { report::nests(stderr).new > 0 }
     }
 
     /// Whether new loops run only at sizes where they pay.
@@ -99,6 +118,7 @@ impl Setting {
     pub fn command(&self, binary: &std::path::Path) -> std::process::Command {
         let mut command = std::process::Command::new(binary);
         command
+            .envs(self.device.iter().cloned())
             .env("OMP_NUM_THREADS", self.threads.unwrap_or(1).to_string())
             .env("OMP_WAIT_POLICY", "passive");
         command
@@ -107,9 +127,11 @@ impl Setting {
     /// A C comment that says what went wrong and how to see it again.
     pub fn recipe(&self, toolchain: &Toolchain, fault: &str, inputs: &str) -> String {
         let threads = self.threads.map(|n| format!(" -lgomp && OMP_NUM_THREADS={n}")).unwrap_or(" &&".into());
+        let device = self.device.iter().take(2).map(|(name, value)| format!(" {name}={}", value.display()));
+        let environment = threads + &device.collect::<String>();
         let fault: String = fault.lines().map(|line| format!("// {line}\n")).collect();
         format!(
-            "{fault}//\n// {OPTIONS_VARIABLE}='{}' {} {} -fpass-plugin={} {inputs} -lm{threads} ./a.out\n",
+            "{fault}//\n// {OPTIONS_VARIABLE}='{}' {} {} -fpass-plugin={} {inputs} -lm{environment} ./a.out\n",
             self.options,
             toolchain.bin.join("clang").display(),
             self.flags,

@@ -7,9 +7,9 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::python;
-use crate::paths;
 use crate::tally::Tally;
 use crate::toolchain::Toolchain;
+use crate::{gpu, paths};
 
 /// What a case may name in `REQUIRES:`, with its Debian package and a file relative to LLVM's bin.
 const EXTRAS: [(&str, &str, &str); 3] = [
@@ -22,6 +22,7 @@ pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
     toolchain.require(&[("llvm-N-tools", "FileCheck")])?;
     toolchain.install_extras(&EXTRAS.map(|(_, package, file)| (package, file)))?;
     toolchain.install_extras(&[("qemu-user", "/usr/bin/qemu-x86_64")])?;
+    gpu::install_devices()?;
     let bundled = toolchain.bin.join("lit");
     let mut lit = Command::new(if bundled.exists() { bundled } else { python::tool("lit", "18.*")? });
 
@@ -38,6 +39,8 @@ pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
         .arg(format!("-Dllvm_bin={}", toolchain.bin.display()))
         .arg(format!("-Dllvm={}", toolchain.version))
         .arg(format!("-Doutput={}", paths::target().join("lit").display()))
+        .arg(format!("-Dptxas={}", gpu::ptxas()?.display()))
+        .arg(format!("-Dpocl_cache={}", gpu::pocl_cache().display()))
         .arg(format!("-Dhosts={}", features.join(",")));
     if !filter.is_empty() {
         lit.arg("--allow-empty-runs");

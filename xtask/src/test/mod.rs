@@ -1,9 +1,10 @@
 //! The whole test suite.
 
+mod gpu;
 mod lint;
 mod lit;
 mod programs;
-mod python;
+pub mod python;
 mod unit;
 mod verdicts;
 
@@ -19,12 +20,12 @@ pub struct Args {
     /// Run only these steps
     #[arg(long, value_name = "STEP", value_delimiter = ',')]
     only: Vec<Step>,
-    /// In the steps lit and programs, take only the files whose path contains this
+    /// In the steps lit, programs and gpu, take only the files whose path contains this
     #[arg(long, value_name = "TEXT", default_value = "")]
     filter: String,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, PartialEq, Debug, ValueEnum)]
 enum Step {
     /// Formatters and linters
     Lint,
@@ -34,6 +35,10 @@ enum Step {
     Lit,
     /// Whole programs, with and without the plugin
     Programs,
+    /// Whole programs, with their kernels on PoCL and through ptxas
+    Gpu,
+    /// More such programs. It runs only if it is named
+    GpuMore,
     /// A minute of random nests from a fixed seed
     Fuzz,
     /// The CMake build, its packages and their users
@@ -44,7 +49,9 @@ enum Step {
 
 pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
     let tally = Tally::default();
-    let steps = if args.only.is_empty() { Step::value_variants() } else { &args.only };
+    let usual: Vec<_> =
+        Step::value_variants().iter().copied().filter(|&step| step != Step::GpuMore).collect();
+    let steps = if args.only.is_empty() { &usual } else { &args.only };
     for step in steps {
         let name = format!("{step:?}").to_lowercase();
         println!("\n== {name}");
@@ -53,6 +60,8 @@ pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
             Step::Unit => unit::run(toolchain, &tally),
             Step::Lit => lit::run(toolchain, &args.filter, &tally),
             Step::Programs => programs::run(toolchain, &args.filter, &tally),
+            Step::Gpu => gpu::run(toolchain, gpu::USUAL, &args.filter, &tally),
+            Step::GpuMore => gpu::run(toolchain, gpu::MORE, &args.filter, &tally),
             Step::Fuzz => fuzz::seeded_minute(toolchain).map(|summary| tally.record("fuzz", Ok(summary))),
             Step::Cmake => versions::test_cmake(toolchain).map(|note| tally.record(&name, Ok(note))),
             Step::Llvm19 => {

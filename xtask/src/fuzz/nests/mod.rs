@@ -142,6 +142,10 @@ impl<'a> Harness<'a> {
             return if explained { Ok(alone) } else { Err(error.context("the programs fail only together")) };
         }
 
+        // PoCL takes a second to compile a process's first kernel, and none to find it in its cache.
+        if setting.offloads() && programs.len() > 1 {
+            process::attempt_with_cpu_limit(setting.command(&subject).arg("all"), RUN_SECONDS)?;
+        }
         let compare = |index: usize| {
             if valid[index].0.runs.is_empty() {
                 return Ok(Verdict::Undefined);
@@ -158,7 +162,7 @@ impl<'a> Harness<'a> {
                 }
                 found = difference(&expected, &actual);
             }
-            let transformed = report::nests(&actual.stderr).new > 0;
+            let transformed = setting.was_exercised(&actual.stderr);
             Ok(found.map_or(Verdict::Same { transformed }, |found| fault(index, found)))
         };
         (0..programs.len()).map(compare).collect()

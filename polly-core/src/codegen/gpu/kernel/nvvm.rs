@@ -22,7 +22,7 @@ pub fn compile(kernels: &[Kernel]) -> Option<Result<String, String>> {
         printer.write_kernel(kernel).expect("a string takes all");
     }
     let module = printer.declarations.into_iter().fold(printer.out, |text, line| text + &line);
-    log::trace!("kernels:\n{module}");
+    log::trace!("kernels:\n{module}; end of kernels");
     llvm_bridge::compile_to_ptx(&module, "default<O2>", OLDEST_GPU)
 }
 
