@@ -1,8 +1,9 @@
 //! Keeps the drivers and the program that hosts them out of each other's way.
 
 use std::ffi::{CStr, c_int, c_void};
-use std::sync::Once;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+use std::sync::{Once, mpsc};
+use std::time::Duration;
 use std::{mem, panic, ptr, thread};
 
 use crate::device::Failure;
@@ -10,6 +11,7 @@ use crate::settings::log;
 
 /// A driver compiles kernels on the thread that calls it.
 const STACK_BYTES: usize = 16 << 20;
+const LOADER_PATIENCE: Duration = Duration::from_secs(2);
 const STANDARD_SIGNALS: std::ops::Range<c_int> = 1..32;
 
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
@@ -63,13 +65,45 @@ pub fn is_in_parallel_region() -> bool {
 
 /// The thread takes none of the program's signals, nor do those that a driver starts from it.
 pub fn on_own_thread<T: Send>(work: impl FnOnce() -> Result<T, Failure> + Send) -> Result<T, Failure> {
+    if is_loader_busy() {
+        return Err(Failure::Unsuited("the dynamic loader is busy".to_owned()));
+    }
     thread::scope(|scope| {
-        let usual = set_signal_mask(&asynchronous_signals());
-        let worker = thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, work);
-        set_signal_mask(&usual);
+        let builder = thread::Builder::new().stack_size(STACK_BYTES);
+        let worker = without_signals(|| builder.spawn_scoped(scope, work));
         let worker = worker.map_err(|error| Failure::Unsuited(format!("no thread can start: {error}")))?;
         worker.join().unwrap_or_else(|_| Err(Failure::panicked()))
     })
+}
+
+/// A library's constructor runs with the loader's lock held, for which our thread would wait forever. So a
+/// thread that can be left behind tries the lock first.
+fn is_loader_busy() -> bool {
+    static IS_WAITING: AtomicBool = AtomicBool::new(false);
+    if IS_WAITING.swap(true, Relaxed) {
+        return true;
+    }
+    let (answer, question) = mpsc::channel();
+    let probe = move || {
+        library_at(is_loader_busy as *const c_void);
+        IS_WAITING.store(false, Relaxed);
+        _ = answer.send(());
+    };
+    match without_signals(|| thread::Builder::new().spawn(probe)) {
+        Ok(_) => question.recv_timeout(LOADER_PATIENCE).is_err(),
+        Err(_) => {
+            IS_WAITING.store(false, Relaxed);
+            false
+        }
+    }
+}
+
+/// A thread that `work` starts inherits the mask.
+fn without_signals<T>(work: impl FnOnce() -> T) -> T {
+    let usual = set_signal_mask(&asynchronous_signals());
+    let result = work();
+    set_signal_mask(&usual);
+    result
 }
 
 fn asynchronous_signals() -> libc::sigset_t {
@@ -119,11 +153,16 @@ fn action_of(signal: c_int) -> libc::sigaction {
 }
 
 fn belongs_to_driver(code: usize) -> bool {
+    library_at(code as *const c_void)
+        .is_some_and(|path| ["/libpocl", "/libLLVM"].iter().any(|name| path.contains(name)))
+}
+
+/// It takes the loader's lock.
+fn library_at(address: *const c_void) -> Option<String> {
     // SAFETY: `dladdr` takes any address, and the name that it gives lasts as long as the library.
-    let library = unsafe {
+    unsafe {
         let mut info: libc::Dl_info = mem::zeroed();
-        let is_known = libc::dladdr(code as *const c_void, &mut info) != 0 && !info.dli_fname.is_null();
-        is_known.then(|| CStr::from_ptr(info.dli_fname).to_string_lossy())
-    };
-    library.is_some_and(|path| ["/libpocl", "/libLLVM"].iter().any(|name| path.contains(name)))
+        let is_known = libc::dladdr(address, &mut info) != 0 && !info.dli_fname.is_null();
+        is_known.then(|| CStr::from_ptr(info.dli_fname).to_string_lossy().into_owned())
+    }
 }

@@ -12,7 +12,7 @@
 // CHECK-NOT: stays on the CPU
 
 // A nest that gains nothing on the CPU may still go to the device.
-// RUN: %clang -O2 -g -mllvm -polly-target=gpu -Rpass=polly-rs -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=ALONE
+// RUN: %clang -O2 -g -mllvm -polly-target=gpu -mllvm -polly-register-tiling=false -Rpass=polly-rs -c %s -o %t.o 2>&1 | FileCheck %s --check-prefix=ALONE
 
 // Nothing new is linked, and a static program stays on the CPU.
 // RUN: llvm-readelf -d %t | not grep -E 'NEEDED.*(dl|gpu|OpenCL|cuda)'
@@ -26,10 +26,10 @@ __attribute__((noinline)) void product(int n, double c[n][n], double a[n][n], do
       for (int k = 0; k < n; k++) c[i][j] += a[i][k] * b[k][j];
 }
 
-void decay(int steps, int n, double *x) {
-  // ALONE: decision.c:[[@LINE+1]]:3: remark: optimized: {{.*}}on a GPU: 1 kernel
-  for (int t = 0; t < steps; t++)
-    for (int i = 0; i < n; i++) x[i] = x[i] / (1 + x[i]) + 1 / (2 + x[i]);
+void field(int n, int m, float *restrict y, float *restrict x) {
+  // ALONE: decision.c:[[@LINE+1]]:3: remark: optimized: left alone on the CPU; on a GPU: 1 kernel
+  for (int j = 0; j < m; j++)
+    for (int i = 0; i < n; i++) y[i] += 1 / (1 + (x[i] - x[j]) * (x[i] - x[j]));
 }
 
 int main(int argc, char **argv) {

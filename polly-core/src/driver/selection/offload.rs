@@ -59,7 +59,8 @@ impl Selector<'_> {
                 let (lifted, location) = (lifted?, choice.locations[0]);
                 let name = self.source.host.function().as_value().name();
                 let site = self.site(&choice.region, location, self.place(&choice.region, location), name);
-                let (program, wider, notes) = (Program::never_chosen(lifted.clone()), Vec::new(), Vec::new());
+                let (program, wider) = (Program::never_chosen(lifted.clone()), Vec::new());
+                let notes = vec!["left alone on the CPU".to_owned()];
                 let mut change = Change { site, links, lifted, program, wider, offload: None, notes };
                 change.offload = Some(self.plan_offload(&choice.region, &change)?);
                 choice.outcome = Ok(change);
