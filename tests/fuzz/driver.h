@@ -120,4 +120,9 @@ static inline int saturate(double x) { return (int)max_double(-100, min_double(x
 #define OWN(name)                                                                                  \
   __attribute__((used)) static void name(int *v, int count) { __builtin_trap(); }
 OWN(qsort) OWN(malloc) OWN(free) OWN(getpid)
+#define ON_HEAP(type, name, size) type name size
+#else
+static inline void release(void *pointer) { __builtin_free(*(void **)pointer); }
+#define ON_HEAP(type, name, size)                                                                  \
+  __attribute__((cleanup(release))) type *name = __builtin_malloc(sizeof(type size))
 #endif

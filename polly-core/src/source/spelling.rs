@@ -43,6 +43,8 @@ pub fn global(name: &str, language: Language) -> Option<String> {
     {
         return Some(if name == "__BLNK__" { "//".to_owned() } else { format!("/{block}/") });
     }
+    // The demangler shows a suffix of LLVM's in brackets.
+    let name = name.split(" (.").next()?;
     // C names a static local `function.name`, and LLVM numbers what it splits off.
     let own =
         name.rsplit('.').find(|part| !part.starts_with(|c: char| c.is_ascii_digit()) && *part != "llvm");
@@ -118,6 +120,7 @@ fn globals_lose_their_scopes() {
         ("solve.table.2", Language::C, Some("table")),
         ("solve(int)::table", Language::C, Some("table")),
         ("_QMorchardEdrift", Language::Fortran, Some("drift")),
+        ("ue (.body)", Language::C, Some("ue")),
         ("soil_", Language::Fortran, Some("/soil/")),
         ("_QQro.3xr8.0", Language::Fortran, None),
     ] {

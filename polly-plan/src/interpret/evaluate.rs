@@ -224,7 +224,7 @@ impl<'a> Interpreter<'a> {
         {
             return Err(Trap::OutOfBounds(self.model.array(access.array).name.clone()));
         }
-        Ok(Location::Memory(Address { array: access.array, row, byte }))
+        Ok(Location::Memory(Address { array: self.model.whole_array(access.array), row, byte }))
     }
 
     fn load(&mut self, access: &Access) -> Result<Datum, Trap> {

@@ -2,6 +2,7 @@
 //!
 //! ```text
 //! for j in 0..n-k-1: A[k][k+1+j]      becomes      for j in k..n-1: A[k][j+1]
+//! for j in 0..m: z[i+j] += ...        becomes      for j in i..i+m: z[j] += ...
 //! ```
 //!
 //! Always valid: the shift is the same throughout a run of the loop, so its iterations keep their order.

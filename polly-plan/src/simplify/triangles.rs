@@ -8,7 +8,7 @@
 
 use super::flow::users;
 use crate::dependences::may_meet;
-use crate::model::{Access, Array, Model, Storage};
+use crate::model::{Access, Array, ArrayId, Model, Storage};
 
 pub fn separate(model: &mut Model) {
     for (array, stmts) in users(model) {
@@ -40,5 +40,16 @@ pub fn separate(model: &mut Model) {
         model.map_accesses(
             |access| if access.same_cell(&lower) { Access { array: other, ..access } } else { access },
         );
+    }
+}
+
+impl Model {
+    /// The array that one was separated from, or else that array itself.
+    pub fn whole_array(&self, id: ArrayId) -> ArrayId {
+        let part = self.array(id);
+        let is_whole = |own: &Array| {
+            matches!(own.storage, Storage::Memory(_)) && own.storage == part.storage && own.name == part.name
+        };
+        self.arrays.iter().position(is_whole).map_or(id, |position| ArrayId(position as _))
     }
 }

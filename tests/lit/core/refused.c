@@ -58,16 +58,18 @@ void early_exit(long n, double *C, const double *A, const double *B) {
   }
 }
 
-// The pass does not look into these functions, so they get no remark.
+// The pass does not look into this function, so it gets no remark.
 __attribute__((optnone, noinline)) void optnone(long n, double *C, const double *A, const double *B) {
   FOR(i) FOR(j) FOR(k) C[i * n + j] += TERM;
 }
 
 __attribute__((minsize)) void minsize(long n, double *C, const double *A, const double *B) {
+  // CHECK: refused.c:[[@LINE+1]]:3: remark: not optimized: {{.*}}size
   FOR(i) FOR(j) FOR(k) C[i * n + j] += TERM;
 }
 
 void strictfp(long n, double *C, const double *A, const double *B) {
 #pragma STDC FENV_ACCESS ON
+  // CHECK: refused.c:[[@LINE+1]]:3: remark: not optimized: {{.*}}floating-point
   FOR(i) FOR(j) FOR(k) C[i * n + j] += TERM;
 }

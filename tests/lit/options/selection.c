@@ -1,6 +1,6 @@
 // The options that decide which nests are looked at.
 // DEFINE: %{cc} = %clang -O2 -g -c %s -o %t.o -fno-caret-diagnostics -Rpass=polly-rs -Rpass-missed=polly-rs
-// DEFINE: %{check} = FileCheck %s --allow-empty --implicit-check-not=optimized: --check-prefixes
+// DEFINE: %{check} = FileCheck %s --allow-empty --implicit-check-not='remark: optimized:' --check-prefixes
 
 // RUN: %{cc} 2>&1 | %{check}=FIRST,SECOND
 // RUN: %{cc} -mllvm -polly 2>&1 | %{check}=FIRST,SECOND

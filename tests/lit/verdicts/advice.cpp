@@ -52,23 +52,23 @@ void by_name(ARRAYS, double (*f)(double)) {
   FOR(i) FOR(j) FOR(k) c[i * n + j] += EITHER(f, twice)(a[i * n + k]) * b[k * n + j];
 }
 
-void allocated_before(ARRAYS, double *row) {
+void allocated_before(ARRAYS, double *row, double **rows) {
   // CHECK: [[@LINE+2]]:3: remark: not optimized: it allocates or frees memory{{.*}}; allocate before the nest
   // AFTER: [[@LINE+1]]:3: remark: optimized:
   FOR(i) {
     EITHER(row = (double *)malloc(8 * n), );
     FOR(k) row[k] = a[i * n + k] + 1;
     FOR(j) FOR(k) c[i * n + j] += row[k] * b[k * n + j];
-    EITHER(free(row), );
+    EITHER(rows[i] = row, );
   }
 }
 
-void local_array(ARRAYS) {
+void local_array(ARRAYS, double **latest) {
   EITHER(, double row[n]);
   // CHECK: [[@LINE+2]]:3: remark: not optimized: {{.*}}variable-length{{.*}}before the nest
   // AFTER: [[@LINE+1]]:3: remark: optimized:
   FOR(i) {
-    EITHER(double row[n], );
+    EITHER(double row[n]; *latest = row, );
     FOR(k) row[k] = a[i * n + k] + 1;
     FOR(j) FOR(k) c[i * n + j] += row[k] * b[k * n + j];
   }
@@ -151,12 +151,14 @@ void not_from_data(long n, double *EITHER(, __restrict) c, double *EITHER(, __re
   FOR(i) FOR(j) FOR(k) c[i * n + j] += a[(i ^ n) * n + k] * b[k * n + j];
 }
 
+#define CASE(n) case n: w = a[n * n]; break;
+#define MORE_CASES CASE(12) CASE(14) CASE(17) CASE(21) CASE(26)
 void switched(ARRAYS, unsigned char *kind, double *table) {
   // CHECK: [[@LINE+2]]:3: remark: not optimized: a switch{{.*}}look the values up in a table
   // AFTER: [[@LINE+1]]:3: remark: optimized:
   FOR(i) FOR(j) FOR(k) {
     double w = EITHER(0, table[kind[k]]);
-    EITHER(switch (kind[k]) { case 1: w = table[4]; break; case 5: w = a[0]; break; case 9: w = b[0]; }, );
+    EITHER(switch (kind[k]) { case 1: w = table[4]; break; case 5: w = a[0]; break; case 9: w = b[0]; break; MORE_CASES }, );
     PRODUCT * w;
   }
 }
@@ -222,4 +224,11 @@ void quotient(long n, _Complex double *c, _Complex double *a, _Complex double *b
     c[i * n + j] += a[i * n + k] / b[k * n + j];
 #endif
   }
+}
+
+void plain_loop(ARRAYS) {
+  typedef double Four __attribute__((vector_size(32), aligned(8)));
+  // CHECK: [[@LINE+2]]:3: remark: not optimized: {{.*}}vector{{.*}}; write the plain loop
+  // AFTER: [[@LINE+1]]:3: remark: optimized:
+  FOR(i) FOR(j) FOR(k) { PRODUCT; EITHER(*(Four *)c = __builtin_ia32_haddpd256(*(Four *)a, *(Four *)b), ); }
 }

@@ -37,17 +37,31 @@ subroutine pointers(n, c, a, pick)
   end do
 end
 
-subroutine temporary(n, c, a)
+subroutine assigned(n, c, a)
   real(8) :: c(n, n), a(n, n)
-  ! CHECK: [[@LINE+2]]:3: remark: not optimized: it allocates or frees memory{{.*}}write array expressions as do loops
+  real(8), allocatable, save :: kept(:)
+  ! CHECK: [[@LINE+2]]:3: remark: not optimized: it assigns or copies a whole array{{.*}}write that as do loops
   ! AFTER: [[@LINE+1]]:3: remark: optimized:
   do i = 1, n
     do j = 1, n; do k = 1, n; c(i, j) = c(i, j) + a(i, k) * a(k, j); end do; end do
 #ifdef ADVICE
     do j = 1, n; c(i, j) = c(i, j) + a(i, n + 1 - j); end do
 #else
-    c(i, :) = c(i, :) + c(i, n:1:-1)
+    kept = c(i, :i)
 #endif
+  end do
+end
+
+subroutine allocated(n, c, a, kept)
+  real(8) :: c(n, n), a(n, n)
+  real(8), allocatable :: kept(:)
+  ! CHECK: [[@LINE+2]]:3: remark: not optimized: it allocates or frees memory{{.*}}allocate before the nest
+  ! AFTER: [[@LINE+1]]:3: remark: optimized:
+  do i = 1, n
+#ifndef ADVICE
+    deallocate(kept); allocate(kept(i))
+#endif
+    do j = 1, n; do k = 1, n; c(i, j) = c(i, j) + a(i, k) * a(k, j); end do; end do
   end do
 end
 

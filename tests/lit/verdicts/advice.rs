@@ -3,6 +3,7 @@
 // DEFINE: %{compile} = env POLLY_RS_OPTIONS=-polly-report %rustc -Copt-level=3 -g -Ccodegen-units=1 --crate-type=lib %s -o %t.rlib
 // RUN: %{compile} 2>&1 | FileCheck %s --implicit-check-not=__attribute__ --implicit-check-not=restrict --implicit-check-not=_ZN
 // RUN: %{compile} --cfg=advice 2>&1 | FileCheck %s --check-prefix=AFTER
+// RUN: %{compile} --cfg=advice --emit=llvm-ir=%t.ll 2>&1 && FileCheck %s --input-file=%t.ll --check-prefix=LANES
 
 #[cfg_attr(advice, inline(always))]
 #[cfg_attr(not(advice), inline(never))]
@@ -55,4 +56,18 @@ pub fn pushing(n: usize, c: &mut Vec<f64>, a: &[f64]) {
             if cfg!(advice) { c[i * n + j] = sum } else { c.push(sum) }
         }
     }
+}
+
+#[inline(never)]
+pub fn summed(n: usize, a: &[f32]) -> f32 {
+    let mut sums = [0.0; 16];
+    // CHECK-DAG: rs:[[@LINE+3]]:{{.*}} left alone: {{.*}}keep an array of partial sums
+    // LANES: {{define.*summed}}
+    // LANES: fadd <{{[0-9]+}} x float>
+    for i in 0..n {
+        for chunk in a[i * n..][..n].chunks_exact(16) {
+            for lane in 0..16 { sums[if cfg!(advice) { lane } else { 0 }] += chunk[lane] }
+        }
+    }
+    sums.iter().sum()
 }

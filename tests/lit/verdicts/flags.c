@@ -2,6 +2,9 @@
 // DEFINE: %{cc} = %clang -O2 -g -S -emit-llvm %s -o %t.ll -fno-caret-diagnostics -Rpass=polly-rs -Rpass-missed=polly-rs
 // RUN: %{cc} -fopenmp 2>&1 | FileCheck %s --check-prefix=OPENMP --implicit-check-not=kmpc --implicit-check-not=.omp
 // RUN: %{cc} -fsanitize=null 2>&1 | grep 'not optimized: a sanitizer has put its checks in it.*build without -fsanitize'
+// RUN: %{cc} -fprofile-instr-generate -mllvm -polly-position=early 2>&1 | grep 'not optimized: it has counters.*build with -fprofile-use'
+// RUN: touch %t.text && llvm-profdata merge %t.text -o %t.profdata
+// RUN: %{cc} -fprofile-use=%t.profdata -mllvm -polly-position=early 2>&1 | FileCheck %s --check-prefix=AFTER
 // RUN: %{cc} 2>&1 | FileCheck %s --check-prefix=AFTER
 // RUN: %{cc} -fopenmp -DADVICE 2>&1 | FileCheck %s --check-prefix=AFTER
 

@@ -26,6 +26,7 @@ const FOLDERS: &[(&str, &[(Configuration, usize)])] = &[
     ("tests/corpus/idioms", &[(PINNED, 0)]),
     ("tests/corpus/recurrences", &[(PINNED, 0)]),
     ("tests/corpus/slower", &[(PINNED, 0)]),
+    ("tests/corpus/physics", &[(DEFAULT, 0), (UNPROFITABLE, 4)]),
     ("tests/corpus/reports", &[(DEFAULT, 0), (UNPROFITABLE, 7)]),
     ("tests/corpus/faults", &[(DEFAULT, 0), (UNPROFITABLE, 0)]),
     ("tests/programs", &[(DEFAULT, 0), (UNPROFITABLE, 17)]),
@@ -35,11 +36,11 @@ const FOLDERS: &[(&str, &[(Configuration, usize)])] = &[
 
 /// The programs of pinned folders that gain nothing, or so little that some CPUs leave them alone.
 const NO_GAIN: &str = "acoustic_wave_3d.f90 motion_search_sad.c rgb_to_ycbcr.cpp \
-    blocked_total.c callback_after_dot.c colour_mixing_short_rows.f90 common_block_plankton.f90 \
-    common_block_soil.f90 errno_blocks_vectors.c nested_pointer_grid.c orchard_intrinsics.f90 \
-    pivoted_elimination.c pow_amid_divisions.c section_temporary_scatter.f90 smoke_upwind_choice.f90 \
+    colour_mixing_short_rows.f90 common_block_plankton.f90 \
+    common_block_soil.f90 nested_pointer_grid.c orchard_intrinsics.f90 \
+    pivoted_elimination.c pow_amid_divisions.c section_temporary_scatter.f90 \
     static_set_once.c few_active_columns.c gather_by_column.c narrow_band.c pointer_swap_membrane.f90 \
-    rare_recalibration.f90 runtime_stride_axpy.c swap_across_diagonal.c torus_diffusion.c";
+    rare_recalibration.f90 runtime_stride_axpy.c torus_diffusion.c";
 
 #[derive(PartialEq)]
 struct Configuration {

@@ -24,6 +24,8 @@ struct GuardBuilder<'a> {
     extents: &'a [Extent],
     output: &'a mut Output,
     assumptions: Assumptions,
+    /// The scan that vouches for the sizes which the other scans trust.
+    size_protection: Option<polly_plan::model::Test>,
 }
 
 pub fn assemble<'a>(
@@ -34,7 +36,8 @@ pub fn assemble<'a>(
     itinerary: &'a Itinerary,
     extents: &'a [Extent],
 ) -> Result<(), Stop> {
-    let mut builder = GuardBuilder { scope, symbols, itinerary, extents, output, assumptions };
+    let mut builder =
+        GuardBuilder { scope, symbols, itinerary, extents, output, assumptions, size_protection: None };
     let mut claims = builder.claim_arrays()?;
     let times = builder.schedule_loads()?;
     claims.extend(builder.claim_parameters(&times)?);

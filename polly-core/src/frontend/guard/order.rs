@@ -1,7 +1,7 @@
 //! Puts each load after the checks that lead to it, and each check after the loads that it needs.
 
 use polly_plan::math::Var;
-use polly_plan::model::{Anchor, Check, Purpose, Test};
+use polly_plan::model::{Check, Purpose, Test};
 use polly_plan::verdict::Stop;
 
 use super::GuardBuilder;
@@ -25,19 +25,12 @@ impl GuardBuilder<'_> {
                 loads.ok_or_else(|| Stop::Bug("a check needs a parameter that is never read".to_owned()))?;
             waiting.push(Waiting { pending, last_load: loads.into_iter().max() });
         }
-        // Loops over rows come last: their bounds rely on all the other checks. The first of them lists no
-        // rows, and vouches for the sizes.
+        // Loops over rows come last: their bounds rely on all the other checks.
         waiting.sort_by_key(|Waiting { pending: PendingCheck { position, check }, .. }| {
             let rank = match &check.test {
-                Test::RowsApart(spans)
-                    if spans
-                        .iter()
-                        .any(|(span, is_listed)| *is_listed && matches!(span.anchor, Anchor::Rows(_))) =>
-                {
-                    3
-                }
+                test if self.size_protection.as_ref() == Some(test) => 1,
                 Test::Uniform { .. } => 2,
-                Test::RowsApart(_) => 1,
+                Test::RowsApart(_) => 3,
                 _ => 0,
             };
             (*position, rank)

@@ -64,6 +64,7 @@ impl GuardBuilder<'_> {
             spans.push((self.span_of(&claims[index])?, claims[index].is_parameter));
         }
         if !spans.is_empty() {
+            self.size_protection = Some(Test::RowsApart(spans.clone()));
             self.prover().add_check(Test::RowsApart(spans), Purpose::Rows);
         }
         Ok(())

@@ -131,6 +131,14 @@ impl Symbolizer<'_> {
             std::mem::swap(&mut left, &mut right);
         }
         let is_pointer = scalar_type(left.ty())? == Ty::Pointer;
+        let is_null_test =
+            is_pointer && matches!(predicate, LLVMIntEQ | LLVMIntNE) && right == right.ty().zero();
+        if is_null_test
+            && let poly = self.symbol(left)?.poly
+            && self.table.temporaries.iter().any(|&own| poly == Poly::from(own))
+        {
+            return Some(Condition::AtLeastZero(if truth { -1 } else { 0 }.into()));
+        }
         let (left, right) = if is_pointer {
             let (left, right) = (self.symbol(left)?, self.symbol(right)?);
             let difference = self.cancel_pointers(

@@ -89,6 +89,7 @@ impl Walker<'_> {
                     self.access(&last);
                 }
             }
+            Statement::Allocate { .. } => {}
             Statement::Swap(a, b) => {
                 for array in [*a, *b] {
                     self.mention(array);

@@ -124,6 +124,11 @@ pub enum Statement {
         source: Option<Access>,
         length: Index,
     },
+    /// Hides a local array, until the block ends, behind a new one that holds nothing yet.
+    Allocate {
+        array: usize,
+        on_heap: bool,
+    },
     /// Exchanges the pointers to two arrays.
     Swap(usize, usize),
     /// Passes a value to a function in another file, which minds the order of its calls.

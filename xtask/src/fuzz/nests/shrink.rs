@@ -77,6 +77,10 @@ impl Editor {
 
     fn block(&mut self, block: &mut Block) {
         for position in (0..block.len()).rev() {
+            // A new array must be filled.
+            if matches!(block[..position], [.., Statement::Allocate { .. }]) {
+                continue;
+            }
             if self.takes(Stage::Statements) {
                 block.remove(position);
                 return;
@@ -113,7 +117,11 @@ impl Editor {
                 }
             }
             Statement::Observe(_, value) => self.value(value),
-            Statement::Define(..) | Statement::Fill { .. } | Statement::Swap(..) | Statement::Exit(_) => {}
+            Statement::Allocate { .. }
+            | Statement::Define(..)
+            | Statement::Fill { .. }
+            | Statement::Swap(..)
+            | Statement::Exit(_) => {}
         }
     }
 

@@ -69,6 +69,20 @@ features! {
     Carried: 14, 80;
     /// The greatest value so far, and where it was.
     Searches: 4, 50;
+    /// The greatest magnitude so far.
+    Peaks: 5, 60;
+    /// Branches that assign the same cell.
+    Alternatives: 6, 60;
+    /// Two counters in the subscript of a target.
+    Scatters: 4, 60;
+    /// Cells that change places across a diagonal.
+    Exchanges: 3, 70;
+    /// All rows but one are updated from that one.
+    Pivots: 4, 80;
+    /// Work arrays that are allocated in each iteration.
+    Allocations: 4, 80;
+    /// Calls that do not change along every loop.
+    PartialCalls: 6, 60;
     /// Arrays that each iteration of the outer loops fills and consumes.
     WorkArrays: 12, 50;
     /// `memset` and `memmove`.
@@ -109,6 +123,10 @@ impl Dialect {
             (Feature::WorkArrays, Feature::DataBounds, 40),
             (Feature::WorkArrays, Feature::Repetition, 30),
             (Feature::Repetition, Feature::Calls, 20),
+            (Feature::Allocations, Feature::WorkArrays, 100),
+            (Feature::Exchanges, Feature::Triangles, 80),
+            (Feature::Exchanges, Feature::Square, 100),
+            (Feature::Pivots, Feature::Square, 70),
         ] {
             dialect.0[companion as usize] |= dialect.has(feature) && rng.u32(..100) < percent;
         }

@@ -3,7 +3,7 @@
 //! ```text
 //! kernel     = nest+ | repeat { nest+ [swap] [call] }
 //! nest       = [set-up] [test] loop { nest | statement+ } [use]            nests.rs, ranges.rs
-//! statement  = [test] place [op]= value | search | fill | call | exit      statements.rs
+//! statement  = [test] place [op]= value | search | fill | call | exit      statements.rs, updates.rs
 //! value      = product | neighbours | tree of operands                     values.rs
 //! operand    = array[subscript]... | scalar | counter | constant           accesses.rs
 //! ```
@@ -17,6 +17,7 @@ mod dialect;
 mod nests;
 mod ranges;
 mod statements;
+mod updates;
 mod values;
 
 use fastrand::Rng;

@@ -20,7 +20,9 @@ impl Generator {
         if is_inner && is_free && self.uses(Feature::Imperfect) {
             block.push(self.assignment());
         }
-        if is_inner && is_free && self.uses(Feature::WorkArrays) {
+        if is_inner && is_free && shape.len() == 2 && self.uses(Feature::Pivots) {
+            block.extend(self.around_pivot(shape[1]));
+        } else if is_inner && is_free && self.uses(Feature::WorkArrays) {
             block.extend(self.through_work_array(shape));
         } else if is_free
             && (is_inner && shape.len() == 1 || self.chance(10))
@@ -109,13 +111,63 @@ impl Generator {
 
     fn strips(&mut self, shape: &[usize]) -> Block {
         let (end, width) = (Index::Parameter(shape[0]), self.pick(&[4, 16, 50]));
-        let header = Loop { step: Index::Constant(width), ..Self::upward(Index::Constant(0), end.clone()) };
+        // Some strips overlap, or leave gaps.
+        let step = Index::Constant(width + self.pick(&[0, 0, 0, 0, 1, -1]));
+        let (step, width) = if self.chance(30) {
+            (Index::Parameter(STRIDE), Index::Parameter(self.pick(&[STRIDE, STRIDE, WIDTH])))
+        } else {
+            (step, Index::Constant(width))
+        };
+        let header = Loop { step, ..Self::upward(Index::Constant(0), end.clone()) };
         self.inside(header, |g, first| {
-            g.inside(Self::upward(first.clone(), first.offset(width).with(Minimum, end)), |g, index| {
+            g.inside(Self::upward(first.clone(), first.with(Add, width).with(Minimum, end)), |g, index| {
                 g.scope.axes.push(Axis { index, size: shape[0], least: 0, is_above: false });
                 g.nest(&shape[1..])
             })
         })
+    }
+
+    /// `[for (j) A[k][j] op= s;] for (i) if (i != k) { s = A[i][k]; for (j) A[i][j] op= s * A[k][j]; }`
+    fn around_pivot(&mut self, columns: usize) -> Block {
+        let pivot = self.scope.axes.last().expect("there is an outer loop").clone();
+        let matrix = self.new_array(vec![pivot.size, columns], Contents::Any);
+        self.written.push(matrix);
+        let cell = |row: &Index, column: &Index| Access {
+            array: matrix,
+            subscripts: vec![row.clone(), column.clone()],
+        };
+        let update_row = |g: &mut Self, row: &Index, is_pivot: bool| {
+            let factor = g.new_scalar();
+            let mut block =
+                vec![Statement::Assign(Place::Scalar(factor), None, Value::cell(cell(row, &pivot.index)))];
+            if g.chance(50) {
+                block.push(Statement::Assign(Place::Cell(cell(row, &pivot.index)), None, g.constant()));
+            }
+            let first = g.pick(&[
+                Index::Constant(0),
+                Index::Constant(0),
+                pivot.index.clone(),
+                pivot.index.clone().offset(1),
+            ]);
+            block.extend(g.inside(Self::upward(first, Index::Parameter(columns)), |g, column| {
+                let source =
+                    if is_pivot { Value::Constant(1) } else { Value::cell(cell(&pivot.index, &column)) };
+                let operator = g.pick(&[Operator::Subtract, Operator::Subtract, Operator::Add]);
+                vec![Statement::Assign(
+                    Place::Cell(cell(row, &column)),
+                    Some(operator),
+                    Value::scalar(factor).with(Operator::Multiply, source),
+                )]
+            }));
+            block
+        };
+        let own = if self.chance(70) { update_row(self, &pivot.index, true) } else { Vec::new() };
+        let others = self.inside(Self::upward(Index::Constant(0), Index::Parameter(pivot.size)), |g, row| {
+            let skipped = pivot.index.clone().offset(g.pick(&[0, 0, 0, 0, 0, 1]));
+            let update = update_row(g, &row, false);
+            vec![Statement::If(Condition::Indices(Relation::Unequal, row, skipped), update, Vec::new())]
+        });
+        if self.chance(80) { [own, others].concat() } else { [others, own].concat() }
     }
 
     /// `s = A[...]; if (s != 0) for (...) use s`
@@ -163,6 +215,10 @@ impl Generator {
         };
         let mut block = Vec::new();
         let is_sum = self.chance(40);
+        let is_fresh = layout != Layout::Flat && self.uses(Feature::Allocations);
+        if is_fresh {
+            block.push(Statement::Allocate { array: work, on_heap: self.chance(60) });
+        }
         if is_sum {
             block.extend(along(self, &mut |_, cell| {
                 vec![Statement::Assign(Place::Cell(cell), None, Value::Constant(0))]
@@ -174,7 +230,7 @@ impl Generator {
                 vec![Statement::Assign(Place::Cell(cell), is_sum.then_some(Operator::Add), value)]
             })
         };
-        if is_sum || self.chance(40) {
+        if is_sum || !is_fresh && self.chance(40) {
             let size = self.rng.usize(..SIZES);
             let range = self.range(size);
             block.extend(self.inside(Self::upward(range.lower, range.upper), |g, index| {

@@ -27,6 +27,9 @@ impl Generator {
     }
 
     fn statement(&mut self) -> Block {
+        if let Some(block) = self.special_update() {
+            return block;
+        }
         if self.uses(Feature::Carried) {
             return self.carried();
         }

@@ -27,6 +27,9 @@ impl Generator {
                 self.pick(&[Root, UncheckedRoot, Logarithm, Exponential, Exponential, Sine, Power, Helper]);
             value = Value::Call(function, value.into());
         }
+        if self.uses(Feature::PartialCalls) {
+            value = self.partial_call().with(self.pick(&[Add, Multiply]), value);
+        }
         match pending {
             Some(operand) => operand.with(self.pick(&[Add, Subtract, Multiply]), value),
             None => value,

@@ -137,6 +137,23 @@ impl Writer<'_> {
                 };
                 format!("if ({length} > 0) __builtin_{call};")
             }
+            Statement::Allocate { array, .. }
+                if !self.memory.used().any(|(id, own)| id == *array && own.is_local()) =>
+            {
+                String::new()
+            }
+            Statement::Allocate { array, on_heap } => {
+                let (name, element, size) = (
+                    array_name(*array),
+                    storage_type(self.program.arrays[*array].element),
+                    self.dimensions(*array, 0),
+                );
+                if *on_heap {
+                    format!("ON_HEAP({element}, {name}, {size});")
+                } else {
+                    format!("{element} {name}{size};")
+                }
+            }
             Statement::Swap(a, b) => {
                 format!("{{ void *old = {0}; {0} = {1}; {1} = old; }}", array_name(*a), array_name(*b))
             }

@@ -1,0 +1,134 @@
+//! Assignments whose form matters, and not only their accesses.
+
+use super::Generator;
+use super::dialect::Feature;
+use crate::fuzz::nests::program::Operator::*;
+use crate::fuzz::nests::program::*;
+
+impl Generator {
+    pub(super) fn special_update(&mut self) -> Option<Block> {
+        let rank = self.scope.axes.len();
+        if rank == 0 || self.pending_target.is_some() {
+            None
+        } else if self.uses(Feature::Alternatives) {
+            Some(self.alternatives())
+        } else if self.uses(Feature::Peaks) {
+            Some(self.peak())
+        } else if rank >= 2 && self.uses(Feature::Scatters) {
+            Some(self.scatter())
+        } else if rank >= 2 && self.uses(Feature::Exchanges) {
+            Some(self.exchange())
+        } else {
+            None
+        }
+    }
+
+    /// Both branches of a test assign one cell.
+    fn alternatives(&mut self) -> Block {
+        let mut axes = self.scope.axes.clone();
+        let (target, condition) = (self.target(&mut axes), self.data_test());
+        let branch = |g: &mut Self| {
+            let value = g.value(&axes, &[], Some(target.array));
+            let mut block =
+                vec![Statement::Assign(Place::Cell(target.clone()), g.pick(&[None, Some(Add)]), value)];
+            if g.chance(20) {
+                let other = g.assignment();
+                block.insert(g.rng.usize(..2), other);
+            }
+            block
+        };
+        let (then, mut otherwise) = (branch(self), branch(self));
+        if self.chance(30) {
+            let last = if self.chance(70) { branch(self) } else { Vec::new() };
+            otherwise = vec![Statement::If(self.data_test(), otherwise, last)];
+        }
+        self.written.push(target.array);
+        vec![Statement::If(condition, then, otherwise)]
+    }
+
+    /// The greatest or least value so far, mostly of magnitudes, beside another statement.
+    fn peak(&mut self) -> Block {
+        let mut block = if self.chance(70) { vec![self.assignment()] } else { Vec::new() };
+        let (axes, best) = (self.scope.axes.clone(), self.new_scalar());
+        let mut value = self.value(&axes, &[], self.written.last().copied());
+        if self.chance(80) {
+            value = Value::Call(Function::Magnitude, value.into());
+        }
+        let start = if self.chance(70) {
+            self.constant()
+        } else {
+            Value::Call(Function::Negate, Value::Constant(0).into())
+        };
+        let depth = self.rng.usize(..self.scope.starts.len());
+        self.hoisted.push((depth, Statement::Assign(Place::Scalar(best), None, start)));
+        self.results.push(best);
+        let assign = |operator, value| Statement::Assign(Place::Scalar(best), operator, value);
+        let (relation, element) =
+            (self.pick(&[Relation::Less, Relation::Less, Relation::AtLeast]), self.program.scalars[best]);
+        let update = match self.rng.u32(..4) {
+            0 => assign(Some(self.pick(&[Maximum, Maximum, Minimum])), value),
+            1 => assign(None, value.with(self.pick(&[Maximum, Minimum]), Value::scalar(best))),
+            _ => Statement::If(
+                Condition::Values(relation, element, Value::scalar(best), value.clone()),
+                vec![assign(None, value)],
+                Vec::new(),
+            ),
+        };
+        block.extend(self.maybe_under_test(vec![update]));
+        block
+    }
+
+    /// The target follows the sum of two axes.
+    fn scatter(&mut self) -> Block {
+        let mut kept = self.scope.axes.clone();
+        let moved = kept.remove(self.rng.usize(..kept.len()));
+        let value = self.product(&kept, std::slice::from_ref(&moved), None, Multiply);
+        let along = self.rng.usize(..kept.len());
+        let scale = Index::Constant(self.pick(&[1, 1, 1, 2]));
+        kept[along].index = kept[along]
+            .index
+            .clone()
+            .with(IndexOperator::Multiply, scale)
+            .with(IndexOperator::Add, moved.index);
+        let target = self.target(&mut kept);
+        self.written.push(target.array);
+        vec![Statement::Assign(
+            Place::Cell(target),
+            self.pick(&[Some(Add), Some(Add), Some(Maximum), None]),
+            value,
+        )]
+    }
+
+    /// Swaps a cell with its mirror image, or copies it there.
+    fn exchange(&mut self) -> Block {
+        let here = self.target(&mut self.scope.axes.clone());
+        let mut there = here.clone();
+        there.subscripts.reverse();
+        self.written.push(here.array);
+        let kept = self.new_scalar();
+        let mut block = vec![Statement::Assign(Place::Scalar(kept), None, Value::cell(here.clone()))];
+        if self.chance(75) {
+            block.push(Statement::Assign(
+                Place::Cell(here),
+                self.pick(&[None, None, Some(Add)]),
+                Value::cell(there.clone()),
+            ));
+        }
+        block.push(Statement::Assign(Place::Cell(there), None, Value::scalar(kept)));
+        block
+    }
+
+    /// A call whose argument lacks some of the axes.
+    pub(super) fn partial_call(&mut self) -> Value {
+        use Function::*;
+        let axes = self.some_axes();
+        let mut argument = match axes.first().filter(|_| self.chance(40)) {
+            Some(axis) => Value::Index(axis.index.clone()).with(Multiply, Value::Constant(1)),
+            None => Value::cell(self.operand(&axes, self.written.last().copied())),
+        };
+        if self.chance(30) {
+            argument = argument.with(self.pick(&[Subtract, Multiply]), self.any_operand());
+        }
+        Value::Call(self.pick(&[UncheckedRoot, Logarithm, Exponential, Sine, Power, Helper]), argument.into())
+    }
+}
