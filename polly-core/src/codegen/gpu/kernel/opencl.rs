@@ -153,6 +153,8 @@ fn apply(op: Op, ty: Ty, args: &[Value]) -> String {
         Op::FpToSi => format!("({}){a}", signed_register(ty).0),
         Op::FpToUi => format!("({}){a}", in_register(ty)),
         Op::Bitcast => format!("as_{}({a})", in_register(ty)),
+        Op::Intrinsic(name @ ("smin" | "smax")) => format!("{}({}, {})", &name[1..], signed(a), signed(b)),
+        Op::Intrinsic(name @ ("umin" | "umax")) => format!("{}({a}, {b})", &name[1..]),
         Op::Intrinsic("ctpop") => format!("popcount({a})"),
         Op::Intrinsic(name) => {
             format!("{name}({})", Vec::from_iter(args.iter().map(Value::to_string)).join(", "))

@@ -6,7 +6,10 @@ use super::Value;
 use super::builder::Builder;
 
 /// IEEE 754 or plain arithmetic settles these. PTX and OpenCL C have each of them.
-pub const NATIVE: [&str; 9] = ["fma", "sqrt", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "ctpop"];
+pub const NATIVE: [&str; 13] = [
+    "fma", "sqrt", "fabs", "copysign", "floor", "ceil", "trunc", "rint", "ctpop", "smin", "smax", "umin",
+    "umax",
+];
 
 /// What the host does where LLVM leaves it the choice.
 #[derive(Clone, Copy)]
@@ -99,22 +102,18 @@ impl Builder {
         let (a, b) = (args[0], args[args.len().min(2) - 1]);
         let (ty, bits) = (a.ty, i64::from(a.ty.bits()));
         match name {
-            "smin" => self.pick(Op::ICmp("slt"), a, b),
-            "smax" => self.pick(Op::ICmp("sgt"), a, b),
-            "umin" => self.pick(Op::ICmp("ult"), a, b),
-            "umax" => self.pick(Op::ICmp("ugt"), a, b),
             "abs" => {
-                let sign = self.with(Op::AShr, a, bits - 1);
-                let flipped = self.binary(Op::Xor, a, sign);
-                self.binary(Op::Sub, flipped, sign)
+                let zero = self.constant(ty, 0);
+                let negative = self.binary(Op::Sub, zero, a);
+                self.binary(Op::Intrinsic("smax"), a, negative)
             }
             "uadd.sat" => {
                 let room = self.with(Op::Xor, a, -1);
-                let step = self.pick(Op::ICmp("ult"), b, room);
+                let step = self.binary(Op::Intrinsic("umin"), b, room);
                 self.binary(Op::Add, a, step)
             }
             "usub.sat" => {
-                let step = self.pick(Op::ICmp("ult"), a, b);
+                let step = self.binary(Op::Intrinsic("umin"), a, b);
                 self.binary(Op::Sub, a, step)
             }
             "sadd.sat" | "ssub.sat" => {
@@ -128,12 +127,17 @@ impl Builder {
                 self.select(has_wrapped, limit, result)
             }
             "fshl" | "fshr" => {
-                let (count, width) = (self.with(Op::URem, args[2], bits), self.constant(ty, bits));
-                let rest = self.binary(Op::Sub, width, count);
-                let (up, down, unshifted) = if name == "fshl" { (count, rest, a) } else { (rest, count, b) };
-                let (high, low) = (self.binary(Op::Shl, a, up), self.binary(Op::LShr, b, down));
-                let (both, is_zero) = (self.binary(Op::Or, high, low), self.with(Op::ICmp("eq"), count, 0));
-                self.select(is_zero, unshifted, both)
+                let [(shift, main), (other_shift, other)] = if name == "fshl" {
+                    [(Op::Shl, a), (Op::LShr, b)]
+                } else {
+                    [(Op::LShr, b), (Op::Shl, a)]
+                };
+                let (count, most) = (self.with(Op::URem, args[2], bits), self.constant(ty, bits - 1));
+                // In two steps, since no shift may be by the whole width.
+                let (rest, stepped) = (self.binary(Op::Sub, most, count), self.with(other_shift, other, 1));
+                let (kept, entering) =
+                    (self.binary(shift, main, count), self.binary(other_shift, stepped, rest));
+                self.binary(Op::Or, kept, entering)
             }
             "bswap" => self.reverse(a, 8),
             "bitreverse" => self.reverse(a, 1),
