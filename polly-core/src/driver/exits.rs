@@ -6,6 +6,7 @@
 //! ```
 //!
 //! Valid because `c` compares the same two values everywhere, and each way to the latch passes a copy.
+//! A latch that does nothing but make the test can take the others' exits itself.
 
 use llvm_bridge::{Block, Builder, Function, IntPredicate, Opcode, Value};
 use rustc_hash::FxHashSet;
@@ -37,7 +38,10 @@ pub fn merge_copied_tests(function: Function, cfg: &Cfg) -> bool {
 }
 
 fn merge(function: Function, cfg: &Cfg, header: BlockId) -> Option<()> {
-    let (_, latch) = cfg.entry_and_latch(header).filter(|_| cfg.main_exit(header).is_none())?;
+    let (_, latch) = cfg.entry_and_latch(header)?;
+    if let Some((exiting, _)) = cfg.main_exit(header) {
+        return (exiting == latch).then(|| leave_through_latch(function, cfg, header, latch))?;
+    }
     let tests: Vec<_> =
         cfg.loops[&header].blocks.iter().filter_map(|&id| Some((id, exit_test(cfg, header, id)?))).collect();
     let &(_, test) = tests.iter().find(|(_, test)| !cfg.nodes[test.exit].is_doomed)?;
@@ -68,6 +72,31 @@ fn merge(function: Function, cfg: &Cfg, header: BlockId) -> Option<()> {
     let outcome = builder.compare(test.predicate, test.operands[0], test.operands[1]);
     let (then, otherwise) = if test.leaves_if { (test.exit, latch) } else { (latch, test.exit) };
     builder.branch(outcome, block(then), block(otherwise));
+    Some(())
+}
+
+fn leave_through_latch(function: Function, cfg: &Cfg, header: BlockId, latch: BlockId) -> Option<()> {
+    let (test, block) = (exit_test(cfg, header, latch)?, |id: BlockId| cfg.nodes[id].block);
+    let is_copy = |&id: &BlockId| id != latch && exit_test(cfg, header, id) == Some(test);
+    let copies: Vec<_> = cfg.loops[&header].blocks.iter().copied().filter(is_copy).collect();
+    let above = cfg.nodes[latch].dominator?;
+    let is_harmless = |own: Value| {
+        [Opcode::LLVMICmp, Opcode::LLVMAdd, Opcode::LLVMBr].into_iter().any(|opcode| own.is(opcode))
+    };
+    if copies.is_empty()
+        || block(test.exit).phis().next().is_some()
+        || !block(latch).instructions().all(is_harmless)
+        || !copies.iter().all(|&copy| cfg.dominates(above, copy))
+    {
+        return None;
+    }
+    let builder = Builder::new(function);
+    for copy in copies {
+        let bridge = block(copy).split_edge(block(test.exit));
+        bridge.terminator().erase();
+        builder.move_to(bridge);
+        builder.jump(block(latch));
+    }
     Some(())
 }
 

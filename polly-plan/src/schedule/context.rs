@@ -82,7 +82,7 @@ impl<'a> Context<'a> {
                 }
                 _ => None,
             };
-            best = self.cheaper(best, rival);
+            best = self.cheaper(best, rival, is_in_block);
         }
         best
     }
@@ -90,12 +90,17 @@ impl<'a> Context<'a> {
     /// How a perfect group would run if it stood alone.
     pub fn cheapest_kernel(&self, group: &Group) -> Option<Candidate> {
         self.strategies.iter().fold(None, |best, strategy| match strategy {
-            Strategy::Kernel(propose) => self.cheaper(best, propose(self, group)),
+            Strategy::Kernel(propose) => self.cheaper(best, propose(self, group), false),
             Strategy::Outer(_) => best,
         })
     }
 
-    fn cheaper(&self, best: Option<Candidate>, rival: Option<Candidate>) -> Option<Candidate> {
+    fn cheaper(
+        &self,
+        best: Option<Candidate>,
+        rival: Option<Candidate>,
+        is_in_block: bool,
+    ) -> Option<Candidate> {
         let price = |candidate: &Candidate| -> f64 {
             candidate
                 .estimates
@@ -107,11 +112,17 @@ impl<'a> Context<'a> {
             self.tiles.registers_are_given()
                 && candidate.estimates.values().any(|estimate| estimate.shape.is_register_tile())
         };
+        let has_tile = |candidate: &Candidate| {
+            candidate.estimates.values().any(|own| own.shape.is_register_tile() && own.shape.rows.is_some())
+        };
         match (best, rival) {
             (Some(best), Some(rival)) => {
                 let wins = match (is_asked_for(&best), is_asked_for(&rival)) {
                     (false, true) => true,
                     (true, false) => false,
+                    _ if is_in_block && has_tile(&rival) && !has_tile(&best) => {
+                        price(&rival) < TUNING.tile_margin * price(&best)
+                    }
                     _ => price(&rival) < TUNING.rival_margin * price(&best),
                 };
                 log::trace!("a rival at {:.0} meets the best at {:.0}", price(&rival), price(&best));

@@ -29,6 +29,9 @@ pub struct Tuning {
     pub lost_reuse: f64,
     /// A candidate must cost less than this share of one that is earlier in the list, and simpler.
     pub rival_margin: f64,
+    /// The same for a register tile within a block. Costs count a product and a sum as two steps, but most
+    /// cores take them side by side, and then wait for the loads that a tile saves.
+    pub tile_margin: f64,
     /// Each rival that searches further inside doubles the work, so they get only this many steps.
     pub rival_steps: u64,
     /// Cycles that the new loops must save, to pay for the guard, for `malloc` and `free`, and for
@@ -82,6 +85,7 @@ pub const TUNING: Tuning = Tuning {
     least_traffic_gain: 1.1,
     lost_reuse: 1.4,
     rival_margin: 0.95,
+    tile_margin: 1.15,
     rival_steps: 30_000,
     guard_cycles: 400.0,
     scratch_cycles: 2500.0,

@@ -10,7 +10,7 @@
 //! Valid if no dependence leads from a later part to an earlier one.
 
 use crate::math::unique;
-use crate::model::Access;
+use crate::model::{Access, ArrayId};
 use crate::schedule::candidate::Candidate;
 use crate::schedule::context::Context;
 use crate::schedule::group::{Group, Item};
@@ -36,20 +36,28 @@ pub fn loses_reuse(context: &Context, group: &Group) -> bool {
         return false;
     };
     let swept = |part: &Vec<usize>| {
-        let sweeps = |item: &Item| {
-            let is_swept = |access: &&Access| {
-                !context.model.is_private(access.array)
-                    && item.axes.iter().all(|axis| access.has(axis.counter))
-            };
-            let accesses = context.stmt(item).accesses(&context.model.exprs).into_iter();
-            accesses
-                .filter(is_swept)
-                .filter(|_| item.axes.len() > 1 && item.axes[0].counter == rows)
-                .map(|access| access.array)
-                .collect::<Vec<_>>()
-        };
-        unique(part.iter().flat_map(|&member| sweeps(&group.items[member])))
+        let items =
+            part.iter().map(|&member| &group.items[member]).filter(|item| item.axes[0].counter == rows);
+        unique(items.flat_map(|item| swept_arrays(context, item)))
     };
     let visits: Vec<_> = context.parts(group).iter().flat_map(swept).collect();
+    // Beside a statement that comes back to its cells, the sweeps count for little.
     unique(visits.iter()).len() < visits.len()
+        && !swept_arrays(context, &group.items[context.heaviest(group)]).is_empty()
+}
+
+/// The arrays of which each instance takes another cell.
+fn swept_arrays(context: &Context, item: &Item) -> Vec<ArrayId> {
+    let is_swept = |access: &&Access| {
+        item.axes.len() > 1
+            && !context.model.is_private(access.array)
+            && item.axes.iter().all(|axis| access.has(axis.counter))
+    };
+    context
+        .stmt(item)
+        .accesses(&context.model.exprs)
+        .into_iter()
+        .filter(is_swept)
+        .map(|access| access.array)
+        .collect()
 }

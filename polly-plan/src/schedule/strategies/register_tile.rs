@@ -116,7 +116,9 @@ fn size(
     let vector_counts = given(1).unwrap_or(if is_narrow { vec![1, 2, 4, 8] } else { vec![1, 2, 4] });
     let sizes = row_counts.iter().flat_map(|&rows| vector_counts.iter().map(move |&vectors| (rows, vectors)));
     let is_possible = |&(rows, vectors): &(i64, i64)| {
-        let fits = accumulators * rows * vectors + shared * vectors + spare <= machine.registers
+        // Each row keeps the value that it has tested.
+        let tested = if shape.is_under_shared_test(body) { rows + 2 } else { 0 };
+        let fits = accumulators * rows * vectors + shared * vectors + spare + tested <= machine.registers
             || given(0).is_some();
         let is_small = rows * vectors * evaluated.len() as i64 <= TUNING.largest_tile_body;
         (rows * vectors == 1 || (fits && is_small)) && (vectors == 1 || context.options.register_tiling)

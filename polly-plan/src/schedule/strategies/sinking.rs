@@ -43,7 +43,11 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let (batch, visits) = (body.by_falling_stride(batch), Visits::of(group));
     // Batches that read the same operand, as the right-hand sides of a solve do, can share a block.
     let is_shared = matches!(batch[..], [only] if shares_operand(&body, main, only));
-    if is_shared && visits.is_blocked() && parts > 1 {
+    let blocks_alone = || {
+        let own = context.parts(group).iter().find(|part| part.contains(&context.heaviest(group)));
+        own.is_some_and(|part| blocking::freeing(context, &context.group(group.pick(part)), 2).is_some())
+    };
+    if is_shared && parts > 1 && (visits.is_blocked() || blocks_alone()) {
         return None;
     }
     if is_shared && let Some(blocked) = blocking::freeing(context, group, 2) {
