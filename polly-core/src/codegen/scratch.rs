@@ -42,6 +42,10 @@ impl Scratch {
             total =
                 ir.add(total, ir.mul(bytes, threads.filter(|_| buffer.is_per_thread).unwrap_or(ir.int(1))));
         }
+        if let Some(allowance) = program.scratch_allowance().filter(|_| !options.expand_maximally) {
+            let (wanted, allowed) = (guard.term(&program.scratch_bytes()), guard.term(&allowance));
+            guard.require(guard.ir.at_most(wanted, allowed));
+        }
         guard.branch(Purpose::Scratch);
         let heap = (!program.fits_stack())
             .then(|| ir.call_keeping_errno("malloc", ir.pointer_type(), &[ir.add(total, ir.int(ALIGNMENT))]));

@@ -8,6 +8,7 @@ use crate::plan::Step;
 pub const ALIGNMENT: i64 = 64;
 /// Scratch up to this size is on the stack. Threads and recursion leave little room there.
 const STACK_BYTES: i64 = 2048;
+const FREE_BYTES: i64 = 16 << 20;
 
 /// Instructions for one vector whose lanes lie apart. LLVM spends long on each shuffle.
 const CROSSING: usize = 6;
@@ -30,6 +31,14 @@ struct Copies {
 impl Program {
     pub fn scratch_bytes(&self) -> Term {
         self.buffers.iter().fold(Term::from(0), |sum, buffer| sum + buffer.room())
+    }
+
+    /// The most scratch memory for one thread: a fixed amount, or as much as the nest's own arrays have.
+    /// None if it never wants more.
+    pub fn scratch_allowance(&self) -> Option<Term> {
+        let own = self.model.arrays.iter().filter_map(|array| array.footprint.clone());
+        let allowance = Term::max([own.fold(Term::from(0), |sum, bytes| sum + bytes), FREE_BYTES.into()]);
+        self.scratch_bytes().as_constant().is_none_or(|bytes| bytes > FREE_BYTES).then_some(allowance)
     }
 
     pub fn fits_stack(&self) -> bool {
