@@ -1,5 +1,5 @@
 /* One small nest of each kind that the GPU's mapping knows. The sizes cross the edges of its tiles.
- * expect-gpu: 10 */
+ * expect-gpu: 12 */
 #include "bench.h"
 #include <errno.h>
 #include <math.h>
@@ -66,6 +66,21 @@ KERNEL void band(int n, int width, double *y, double *x) {
     for (int j = i; j < i + width; j++) y[i * width + j - i] = x[j] - x[i];
 }
 
+/* The test is made once for each row, before the loop over it. */
+KERNEL void some_rows(int n, int m, int *restrict marks, int d[restrict n][m]) {
+  for (int i = 0; i < n; i++) {
+    int mark = marks[i]++, before = 1;
+    for (int j = 0; j < m; j++)
+      if (mark > 50) d[i][j] = before = (before * 3 + d[i][j]) & 1023;
+  }
+}
+
+/* The guard makes the call once. */
+KERNEL void invariant_root(int n, int m, double a[n][m], double scale) {
+  for (int i = 0; i < n; i++)
+    for (int j = 0; j < m; j++) a[i][j] = a[i][j] * sqrt(scale) + i;
+}
+
 struct __attribute__((packed)) record {
   char tag;
   double value;
@@ -105,6 +120,8 @@ __attribute__((optnone)) int main(void) {
   printf("last=%a errno=%d\n", last, errno);
   rows_backwards(6, 37, to, from);
   band(40, 5, c + 2000, b);
+  some_rows(20, 7, d + 100, (void *)(d + 200));
+  invariant_root(5, 9, (void *)(c + 3000), 3);
   misaligned(7, 9, (void *)records);
 
   bench_digest_f64("a", a, CELLS), bench_digest_f64("b", b, CELLS), bench_digest_f64("c", c, CELLS);

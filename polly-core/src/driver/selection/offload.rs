@@ -14,7 +14,7 @@ use crate::driver::{panics, verdicts};
 use crate::frontend;
 use crate::frontend::region::Region;
 
-/// Instructions of kernels, for one nest and for one function. LLVM takes about 50 microseconds for each.
+/// Instructions of kernels, for one nest and for one function.
 const NEST_KERNELS: u64 = 20_000;
 const FUNCTION_KERNELS: u64 = 60_000;
 

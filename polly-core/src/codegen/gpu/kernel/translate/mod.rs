@@ -110,8 +110,12 @@ impl Translator<'_> {
                 let [then, otherwise] = [fast, general].map(|part| self.list(|own| own.code(part)));
                 self.builder.push(Instruction::If(is_usual, then, otherwise));
             }
-            Code::Either { general: body, .. } | Code::AllPass { general: body, .. } | Code::InTurn(body) => {
-                self.code(body)
+            Code::Either { general: body, .. } | Code::InTurn(body) => self.code(body),
+            // Here the general version is no stand-in: it is empty if a test has moved out of a loop.
+            Code::AllPass { tests, fast, general } => {
+                let all_pass = self.all_pass(tests);
+                let [then, otherwise] = [fast, general].map(|part| self.list(|own| own.code(part)));
+                self.builder.push(Instruction::If(all_pass, then, otherwise));
             }
             Code::Device(own) => match &**own {
                 DeviceCode::Fill(fill) => self.fill(fill),

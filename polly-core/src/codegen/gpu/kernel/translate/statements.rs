@@ -24,6 +24,15 @@ impl Translator<'_> {
         self.within(&stmt.place.domain, member, |own| own.run_when(stmt, &stmt.place.when, &mut instance));
     }
 
+    pub(super) fn all_pass(&mut self, tests: &[ExprId]) -> Value {
+        let mut results = Vec::new();
+        for member in 0..self.member_count() {
+            let mut instance = Instance { member, known: FxHashMap::default() };
+            results.extend(tests.iter().map(|&test| self.evaluate(test, &mut instance)));
+        }
+        results.into_iter().reduce(|a, b| self.builder.binary(Op::And, a, b)).expect("a test")
+    }
+
     fn run_when(&mut self, stmt: &Stmt, conditions: &[ExprId], instance: &mut Instance) {
         let Some((&condition, rest)) = conditions.split_first() else {
             let value = self.evaluate(stmt.value, instance);
@@ -60,6 +69,11 @@ impl Translator<'_> {
                     let flag = own.cell(own.buffers.errno_cell());
                     own.builder.push(Instruction::Raise(flag));
                 });
+                self.builder.apply(Op::Intrinsic("sqrt"), ty, &[argument])
+            }
+            // The only call that is admitted: an invariant root, of which the guard shows that it keeps `errno`.
+            Expr::Apply { op: Op::Call(..), args, .. } => {
+                let argument = self.evaluate(args[0], instance);
                 self.builder.apply(Op::Intrinsic("sqrt"), ty, &[argument])
             }
             Expr::Apply { op, flags, args, .. } => {
