@@ -179,7 +179,8 @@ fn needs_trial(context: &Context, stmt: usize, estimate: &Estimate) -> bool {
             || node.as_load().is_some_and(|read| model.is_private(read.array) || !read.dynamics.is_empty())
     };
     !body.varies(test, inner)
-        && estimate.shape.lanes.is_some()
+        && (estimate.shape.lanes.is_some()
+            || estimate.shape.inner.last().is_some_and(|&last| body.varies(test, last)))
         && place.loops.len() <= 3
         && !model.exprs.any(test, is_unsafe)
 }
