@@ -63,11 +63,13 @@ pub struct Idle {
     pub hindrance: Option<Hindrance>,
     /// What an option adds to the story.
     pub afterword: Option<&'static str>,
+    /// Whether the loop stays scalar, so that wider vectors or masks could change the verdict.
+    pub is_scalar: bool,
 }
 
 impl From<String> for Idle {
     fn from(reason: String) -> Self {
-        Self { reason, hindrance: None, afterword: None }
+        Self { reason, hindrance: None, afterword: None, is_scalar: false }
     }
 }
 

@@ -30,6 +30,7 @@ use llvm_bridge::{Block, Function, Location, Opcode, Value};
 use monitor::{Counter, Monitor};
 use polly_plan::lower::Program;
 use polly_plan::machine::Machine;
+use polly_plan::math::Term;
 use polly_plan::model::{Model, Purpose};
 use polly_plan::options::{Extension, Options};
 pub use rounding::Rounding;
@@ -106,7 +107,7 @@ pub fn emit(
         guard.require_non_negative(&(-1).into());
         guard.branch(Purpose::Size);
     }
-    guard.emit_thresholds(&change.program.thresholds, &timer.as_ref().map_or(Vec::new(), Timer::params));
+    guard.emit_thresholds(thresholds(change).0, &timer.as_ref().map_or(Vec::new(), Timer::params));
     timer.as_ref().inspect(|timer| timer.start(&mut guard, to_original(Counter::Timed)));
     guard.emit_checks();
 
@@ -152,6 +153,16 @@ pub fn emit(
     }
 }
 
+/// The baseline's thresholds that stand before all versions, and those that are its own. Too little work
+/// is too little for each, but a shape that does not suit the baseline may suit the others.
+fn thresholds(change: &Change) -> (&[Term], &[Term]) {
+    let all = &change.program.thresholds;
+    all.split_at(match change.wider.is_empty() {
+        true => all.len(),
+        false => usize::from(!all.is_empty() && !change.program.is_never_chosen()),
+    })
+}
+
 /// Each wider version adds its own checks to the guard. If one fails, the next version is tried.
 fn emit_versions<'a>(setting: &Setting<'a>, mut guard: Guard<'a>) -> Vec<Version> {
     let (change, mut versions) = (setting.change, Vec::new());
@@ -169,6 +180,7 @@ fn emit_versions<'a>(setting: &Setting<'a>, mut guard: Guard<'a>) -> Vec<Version
             guard.ir.move_to(next);
         }
     }
+    guard.emit_thresholds(thresholds(change).1, &[]);
     versions.push(Version::emit(setting, guard, &change.program, None));
     versions
 }

@@ -10,6 +10,7 @@ use polly_plan::plan::Step;
 use super::selection::Choice;
 use crate::frontend::cfg::{BlockId, Cfg};
 use crate::frontend::operations::{Callee, classify_call, screen};
+use crate::frontend::pointers::{is_field, offset_chain};
 use crate::frontend::region::{DONE, INLINED, Region};
 
 /// Instructions of one callee, and of all that go into a function.
@@ -81,7 +82,10 @@ fn could_round_otherwise(host: &Host, instruction: Value, call: Value) -> bool {
             None if value.is(Opcode::LLVMSelect) || value.is(Opcode::LLVMPHI) => value
                 .operands()
                 .any(|operand| operand.argument_number().is_some() && becomes_constant(operand, call, 0)),
-            None if value.is(Opcode::LLVMLoad) => false,
+            // A field of what an argument points to may be a constant in the caller.
+            None if value.is(Opcode::LLVMLoad) => offset_chain(value.operand(0)).all(|pointer| {
+                is_field(pointer) || pointer.is_constant() || pointer.argument_number().is_some()
+            }),
             None => value.operands().all(|operand| becomes_constant(operand, call, depth - 1)),
         }
     }

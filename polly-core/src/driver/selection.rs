@@ -9,6 +9,7 @@ use llvm_bridge::{Block, Host, Location, Opcode, TypeKind, Value};
 pub use offload::order_of_emission;
 use polly_plan::budget;
 use polly_plan::interop::jscop::Identity;
+use polly_plan::lower::Program;
 use polly_plan::machine::Machine;
 use polly_plan::model::Model;
 use polly_plan::options::Options;
@@ -37,6 +38,8 @@ pub struct Choice {
     /// Where each of its nests starts, and its position among the function's loops.
     pub locations: Vec<Option<Location>>,
     pub ordinals: Vec<usize>,
+    /// The model of a nest that gained nothing, but might with wider vectors.
+    unused: Option<(Model, Links)>,
     /// The instruction at fault.
     culprit: Option<Value>,
     /// None if nobody asks, or if the loop is a library's and stays as it is.
@@ -167,13 +170,37 @@ impl<'a> Selector<'a> {
         let mut choices = self.among(&self.cfg.outermost);
         choices.sort_by_key(|choice| choice.0);
         let mut widener = Widener::new(self.source.function, self.machine, self.options);
+        let changed: Vec<_> =
+            choices.iter().filter(|(_, choice)| choice.outcome.is_ok()).map(|(header, _)| *header).collect();
         for (_, choice) in &mut choices {
-            let Ok(change) = &mut choice.outcome else { continue };
+            let is_free = !changed.iter().any(|&header| choice.region.contains(header));
+            let mut spare =
+                (is_free && widener.is_open()).then(|| self.worth_wider_vectors(choice)).flatten();
+            let Some(change) = choice.outcome.as_mut().ok().or(spare.as_mut()) else { continue };
             let (options, place) = (self.options_for(&choice.region), change.site.place.clone());
             widener.widen(change, self.job(&choice.region, &options, &place));
-            choice.verdict = Some(verdicts::optimized(change));
+            if let Some(change) = spare.filter(|change| !change.wider.is_empty()) {
+                (choice.outcome, choice.parallel_latches) = (Ok(change), Vec::new());
+            }
+            if let Ok(change) = &choice.outcome {
+                choice.verdict = Some(verdicts::optimized(change));
+            }
         }
         choices.into_iter().map(|choice| choice.1).collect()
+    }
+
+    /// A nest that was left alone, as a change that has no version yet.
+    fn worth_wider_vectors(&self, choice: &mut Choice) -> Option<Change> {
+        let (lifted, links) = choice.unused.take().filter(|_| self.options.has_own_order())?;
+        let (region, location) = (&choice.region, choice.locations[0]);
+        let site = self.site(
+            region,
+            location,
+            self.place(region, location),
+            self.source.host.function().as_value().name(),
+        );
+        let program = Program::never_chosen(lifted.clone());
+        Some(Change { site, links, lifted, program, wider: Vec::new(), offload: None, notes: Vec::new() })
     }
 
     fn among(&mut self, siblings: &[BlockId]) -> Vec<(BlockId, Choice)> {
@@ -331,6 +358,10 @@ impl<'a> Selector<'a> {
             parallel_latches: hinted.flat_map(|entry| self.cfg.latches(entry.0)).collect(),
             loop_remarks: loops.map(|(header, own)| (self.location(header), own.remark.clone())).collect(),
             warnings: findings.warnings,
+            unused: evidence
+                .lifted
+                .filter(|_| matches!(&outcome, Err(Stop::NoGain(idle)) if idle.is_scalar))
+                .map(|model| (model, evidence.links)),
             outcome,
             region: region.clone(),
             locations,

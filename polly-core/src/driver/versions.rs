@@ -58,6 +58,11 @@ impl Widener {
         }
     }
 
+    /// Whether any nest can get versions.
+    pub fn is_open(&self) -> bool {
+        !self.machines.is_empty() && self.steps_left > 0
+    }
+
     /// `job` is the one that made the change. A version that cannot be planned is left out.
     pub fn widen(&mut self, change: &mut Change, job: Job) {
         let depth = change.lifted.depth();
@@ -65,11 +70,11 @@ impl Widener {
             || self.depths.iter().filter(|&&other| other == depth).count() == MOST_NESTS
             || job.options.import
             || job.options.export
-            || !has_vectors(&change.program.code)
+            || !(has_vectors(&change.program.code) || change.program.is_never_chosen())
         {
             return;
         }
-        self.depths.push(depth);
+
         let (options, mut job) = (job.options, job);
         for (extension, machine) in &self.machines {
             let needs_fences =
@@ -93,16 +98,25 @@ impl Widener {
                     && !(needs_fences && leaves_products_to_llvm(&program.code, &program.model))
             };
             match planned {
-                Ok((program, _)) if program.size() <= limit && pays(&program) => {
+                Ok((program, notes)) if program.size() <= limit && pays(&program) => {
+                    if change.program.is_never_chosen() && change.wider.is_empty() {
+                        (change.notes, change.program.prediction) = (notes, program.prediction);
+                    }
                     self.growth_left -= program.size();
                     change.wider.push((*extension, program));
                 }
+                // What gains nothing with the widest vectors gains nothing with others.
+                Err(_) if change.program.is_never_chosen() && change.wider.is_empty() => return,
                 other => log::info!("{}: no {} version: {:?}", job.place, extension.name(), other.err()),
             }
         }
+        self.depths.extend((!change.wider.is_empty()).then_some(depth));
+        let only = if change.program.is_never_chosen() { "only " } else { "" };
         let title = |extension| if extension == Extension::Avx2 { "AVX2" } else { "AVX-512" };
         let titles: Vec<_> = change.wider.iter().map(|version| title(version.0)).collect();
-        change.notes.extend((!titles.is_empty()).then(|| format!("versions for {}", titles.join(" and "))));
+        change
+            .notes
+            .extend((!titles.is_empty()).then(|| format!("versions {only}for {}", titles.join(" and "))));
     }
 }
 

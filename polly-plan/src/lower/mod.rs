@@ -93,7 +93,8 @@ pub struct Program {
 }
 
 impl Program {
-    /// For a nest that only a GPU gains on. Its threshold sends each run on the CPU to the original.
+    /// For a nest that gains only on a GPU or with wider vectors. Its threshold sends all other runs to the
+    /// original.
     pub fn never_chosen(model: Model) -> Self {
         Self {
             model,

@@ -13,7 +13,8 @@ use crate::plan::{Prediction, Samples};
 
 pub struct Gain {
     pub prediction: Prediction,
-    /// What must be at least zero for the new loops to pay on one core, or why they never do.
+    /// What must be at least zero for the new loops to pay on one core, or why they never do. The first is
+    /// about the amount of work, and the others about its shape.
     pub pays_when: Result<Vec<Term>, Loss>,
     /// A statement of the loop that takes the longest in the source, which a loss is about.
     pub heaviest: Option<usize>,
@@ -73,8 +74,8 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
     let thresholds = if options.process_unprofitable {
         Ok(Vec::new())
     } else if prediction.cached >= TUNING.least_gain {
-        let mut thresholds = estimate.pays_when.clone();
-        thresholds.push(points.clone() - overhead(context, candidate, &estimate, main.saving()));
+        let mut thresholds = vec![points.clone() - overhead(context, candidate, &estimate, main.saving())];
+        thresholds.extend(estimate.pays_when.clone());
         // Strides cost nothing while all the lines stay in the first-level cache.
         if total(|body| body.resident) < TUNING.least_gain * total(|body| body.after.cached) {
             thresholds.push(points.clone() - 4 * context.machine.caches[0] / CACHE_LINE);
@@ -89,7 +90,7 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
         Ok(Vec::new())
     } else if !localities.is_empty() && prediction.streamed >= TUNING.least_traffic_gain {
         let excess = Term::max(localities.iter().map(|own| own.excess.clone()));
-        Ok(localities.iter().flat_map(|own| own.pays_when.clone()).chain([excess]).collect())
+        Ok([excess].into_iter().chain(localities.iter().flat_map(|own| own.pays_when.clone())).collect())
     } else {
         Err(loss)
     };

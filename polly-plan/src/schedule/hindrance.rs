@@ -27,7 +27,8 @@ pub fn explain(context: &Context, loss: &Loss, main: Option<usize>) -> Idle {
         true => "threads would not pay either, or cannot be used here",
         false => "its outer loops are not parallel, so threads cannot share them",
     };
-    Idle { afterword: context.options.parallel.then_some(afterword), ..explained.unwrap_or(plain) }
+    let is_scalar = matches!(loss, Loss::Recurrence | Loss::Scattered | Loss::NoFasterBody);
+    Idle { is_scalar, afterword: context.options.parallel.then_some(afterword), ..explained.unwrap_or(plain) }
 }
 
 /// The body of an innermost loop.

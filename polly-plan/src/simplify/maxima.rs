@@ -62,6 +62,17 @@ fn spread_one(model: &mut Model, isl: &isl::Ctx, index: usize) -> Result<bool, S
         .max()
         .unwrap_or(0);
     let [.., rows, columns] = loops[depth..] else { return Ok(false) };
+    // LLVM's vectorizer takes a loop that has only `fmax`, and as it is that loop can still be fused.
+    let is_alone = model.stmts.iter().filter(|other| other.place.loops.contains(&columns)).count() == 1;
+    let is_along = |read: &&Access| {
+        read.offset.coefficient(columns).as_constant().is_some_and(|bytes| bytes.abs() <= read.ty.bytes())
+    };
+    if is_alone
+        && model.exprs[stmt.value].op() != Some(Op::Select)
+        && model.exprs.loads(&[new]).iter().all(is_along)
+    {
+        return Ok(false);
+    }
     // A sweep in place has its rows in the lanes.
     let index_by = if sweeps_in_place(model, loops) { rows } else { columns };
     let counters = [&loops[..depth], &[index_by]].concat();

@@ -24,27 +24,26 @@ struct ClaimTypes {
     keeps_types: bool,
     /// Whether the tags name Fortran's variables, which never share memory that one of them writes.
     names_variables: bool,
-    /// Whether another claim has one of its tags, as when a routine has been inlined twice. Its tags
-    /// say nothing about the variables of different calls.
-    shares_tag: bool,
+    /// Whether they come from a Fortran routine that was inlined. Those hold only within one call, and the
+    /// region may make several.
+    is_inlined: bool,
 }
 
 impl<'a> Types<'a> {
     pub fn new(scope: &'a Scope<'a>, claims: &[Claim]) -> Self {
-        let tags: Vec<FxHashSet<_>> = claims
-            .iter()
-            .map(|claim| claim.accesses.iter().map(|access| access.type_tag()).collect())
-            .collect();
         let is_variable =
             |access: &Value| access.type_tag().is_some_and(|tag| tag.root_name().starts_with("Flang"));
-        let types = claims.iter().enumerate().map(|(index, claim)| ClaimTypes {
+        let function = scope.source.host.function().as_value().name();
+        let is_inlined = |access: &Value| {
+            access.type_tag().is_some_and(|tag| is_of_another_routine(&tag.root_name(), &function))
+        };
+        let types = claims.iter().map(|claim| ClaimTypes {
             stores: one_for_each_tag(&claim.stores),
             accesses: one_for_each_tag(&claim.accesses),
             is_read_first: claim.is_read_first,
+            is_inlined: one_for_each_tag(&claim.accesses).iter().any(is_inlined),
             keeps_types: claim.stores.iter().all(|&store| follows_load(scope, store)),
             names_variables: one_for_each_tag(&claim.accesses).iter().all(is_variable),
-            shares_tag: (0..claims.len())
-                .any(|other| other != index && !tags[other].is_disjoint(&tags[index])),
         });
         Self { scope, claims: types.collect() }
     }
@@ -54,8 +53,12 @@ impl<'a> Types<'a> {
         let cannot_be_retyped = a.is_read_first
             || b.is_read_first
             || (a.keeps_types && b.keeps_types)
-            || (a.names_variables && b.names_variables && !(a.shares_tag && b.shares_tag));
-        cannot_be_retyped && self.differ(&a.stores, &b.accesses) && self.differ(&b.stores, &a.accesses)
+            || (a.names_variables && b.names_variables);
+        cannot_be_retyped
+            && !a.is_inlined
+            && !b.is_inlined
+            && self.differ(&a.stores, &b.accesses)
+            && self.differ(&b.stores, &a.accesses)
     }
 
     fn differ(&self, stores: &[Value], accesses: &[Value]) -> bool {
@@ -65,6 +68,15 @@ impl<'a> Types<'a> {
                 .iter()
                 .all(|&store| accesses.iter().all(|&access| host.access_types_differ(store, access)))
     }
+}
+
+/// flang names the root of each routine's tags after it, and calls the external routine `name_` `_QPname`.
+fn is_of_another_routine(root: &str, function: &str) -> bool {
+    let symbol = function.split('.').next().unwrap_or(function);
+    root.strip_prefix("Flang function root ").is_some_and(|routine| {
+        routine != symbol
+            && routine.strip_prefix("_QP").is_none_or(|name| symbol.strip_suffix('_') != Some(name))
+    })
 }
 
 fn one_for_each_tag(accesses: &[Value]) -> Vec<Value> {

@@ -42,3 +42,8 @@ pub fn uses(host: &Host, allocation: Value) -> Option<Vec<Value>> {
 pub fn releases_one(host: &Host, call: Value) -> bool {
     calls(host, call, &RELEASERS) && uses(host, call.operand(0)).is_some()
 }
+
+/// Whether the source would notice that the allocation fails.
+pub fn may_fail(host: &Host, allocation: Value) -> bool {
+    calls(host, allocation, &ALLOCATORS[1..]) || allocation.users().any(|user| user.is(Opcode::LLVMICmp))
+}

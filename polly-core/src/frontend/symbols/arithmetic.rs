@@ -70,7 +70,7 @@ impl Symbolizer<'_> {
     }
 
     /// The value taken as signed.
-    pub(super) fn signed(&mut self, value: Value) -> Option<Symbol> {
+    pub fn signed(&mut self, value: Value) -> Option<Symbol> {
         let symbol = self.symbol(value)?;
         self.fit_signed(symbol, scalar_type(value.ty())?.bits())
     }

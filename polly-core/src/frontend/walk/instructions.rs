@@ -35,7 +35,13 @@ impl Walker<'_> {
             {
                 self.output.links.temporaries.push(instruction);
                 let is_inside = uses.into_iter().all(|user| self.scope.inside(user).is_some());
-                if is_inside { Ok(()) } else { Err(Refusal::Allocation.into()) }
+                if !is_inside {
+                    return Err(Refusal::Allocation.into());
+                }
+                if instruction.is(Opcode::LLVMCall) && temporaries::may_fail(host, instruction) {
+                    self.confine_size(instruction, place)?;
+                }
+                Ok(())
             }
             Some(Opcode::LLVMCall)
                 if temporaries::releases_one(host, instruction)
@@ -55,6 +61,17 @@ impl Walker<'_> {
             }
             _ => self.walk_operation(instruction, place),
         }
+    }
+
+    /// Has the guard test that an allocation is too small to be meant to fail.
+    fn confine_size(&mut self, allocation: Value, place: &Place) -> Result<(), Stop> {
+        const MOST_BYTES: i64 = 1 << 30;
+        let size = self.symbolizer().signed(allocation.operand(0));
+        let size =
+            size.filter(|size| !self.symbols.dynamics.has_data(&size.poly)).ok_or(Refusal::Allocation)?;
+        let mut needs = size.needs;
+        [size.poly.clone(), -size.poly + MOST_BYTES].into_iter().for_each(|margin| needs.add_margin(margin));
+        self.prover().assume_needs(&needs, &place.domain)
     }
 
     /// Has the guard test that a pointer is to one of the functions whose effects are known.
