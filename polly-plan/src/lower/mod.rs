@@ -41,7 +41,7 @@ pub enum Code {
         fast: Box<Code>,
         general: Box<Code>,
     },
-    /// The same, where the first may be used only if the tests pass for all members.
+    /// The first if the tests pass for all members, and else the second, which may lack the tested statements.
     AllPass {
         tests: Vec<ExprId>,
         fast: Box<Code>,
