@@ -97,6 +97,15 @@ impl Function {
         }
     }
 
+    pub fn forbid_inlining(self) {
+        let name = "noinline";
+        unsafe {
+            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+            let attribute = LLVMCreateEnumAttribute(LLVMGetTypeContext(LLVMTypeOf(self.raw())), kind, 0);
+            LLVMAddAttributeAtIndex(self.raw(), LLVMAttributeFunctionIndex, attribute);
+        }
+    }
+
     pub fn set_string_attribute(self, name: &str, value: &str) {
         unsafe {
             LLVMAddTargetDependentFunctionAttr(self.raw(), c_name(name).as_ptr(), c_name(value).as_ptr())
@@ -108,7 +117,6 @@ impl Function {
         unsafe { ffi::polly_rs_has_exact_definition(self.raw()) }
     }
 
-    /// The functions whose instructions mention this one.
     /// Whether its branch weights were measured.
     pub fn has_profile(self) -> bool {
         unsafe { ffi::polly_rs_has_profile(self.raw()) }
@@ -127,6 +135,7 @@ impl Function {
             && unsafe { LLVMGlobalGetValueType(self.raw()) == LLVMGetCalledFunctionType(call.raw()) }
     }
 
+    /// The functions whose instructions mention this one.
     pub fn callers(self) -> impl Iterator<Item = Function> {
         let blocks = self.as_value().users().filter_map(Value::block);
         blocks.map(|block| Function::of(unsafe { LLVMGetBasicBlockParent(block.raw()) }))

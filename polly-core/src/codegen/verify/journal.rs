@@ -316,6 +316,8 @@ impl Journal {
                 None
             })
         });
+        // At the early position, LLVM would copy it to each lane of each store.
+        routine.forbid_inlining();
         ir.call_function(routine, &arguments);
     }
 
