@@ -59,6 +59,8 @@ pub fn apply(op: Op, ty: Ty, flags: u32, args: &[Operand], scenario: Scenario) -
     let known = (flags & REASSOCIATE != 0).then(|| in_any_order(op, ty, args, scenario)).flatten();
     let known =
         known.or_else(|| on_integers(op, args)).or_else(|| Some(float_bits(on_floats(op, args)?, ty)));
+    // What a call does to `errno` has no bearing on its result.
+    let op = if let Op::Call(callee, _) = op { Op::Call(callee, None) } else { op };
     Ok(truncate(known.unwrap_or_else(|| random_bits(scenario.draw((op, args)), ty)), ty))
 }
 

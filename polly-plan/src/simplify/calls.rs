@@ -71,7 +71,7 @@ fn leave_to_guard(model: &mut Model, writers: &Writers, index: usize) {
             }
             node => !matches!(node, Expr::NonZero(_)) && !matches!(node.op(), Some(Op::ComplexPart(..))),
         };
-        model.exprs[id].op().is_some_and(|op| op.errno().is_some())
+        matches!(model.exprs[id].op(), Some(Op::Call(_, Some(_)) | Op::CheckedSqrt(_)))
             && counters_of(model, writers, &place, id).is_some_and(|counters| counters.is_empty())
             && !model.exprs.any(id, |node| !is_plain(node))
     };
@@ -87,10 +87,12 @@ fn leave_to_guard(model: &mut Model, writers: &Writers, index: usize) {
         .guard
         .extend(calls.iter().map(|&call| Check { test: Test::KeepsErrno(call), purpose: Purpose::Path }));
     model.stmts[index].rewrite(&mut model.exprs, |_, id, node| match node {
-        Expr::Apply { op: Op::Call(call, _) | Op::CheckedSqrt(call), ty, flags, args }
-            if calls.contains(&id) =>
-        {
-            Expr::Apply { op: Op::Call(call, None), ty, flags, args }
+        Expr::Apply { op, ty, flags, args } if calls.contains(&id) => {
+            let op = match op {
+                Op::Call(call, _) => Op::Call(call, None),
+                _ => Op::Intrinsic("sqrt"),
+            };
+            Expr::Apply { op, ty, flags, args }
         }
         node => node,
     });

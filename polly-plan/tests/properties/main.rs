@@ -75,7 +75,8 @@ fn simplify_keeps_the_effects() {
         let (original, mut model) = (&dump.model, dump.model.clone());
         simplify(&mut model, &isl::Ctx::new(u64::MAX), true).map_err(|stop| stop.to_string())?;
         let mut is_visible = false;
-        for scenario in scenarios(&[2, 4, 5]).filter_map(|scenario| scenario.admitted_by(original)) {
+        // Simplification may add checks to the guard.
+        for scenario in scenarios(&[2, 4, 5]).filter_map(|scenario| scenario.admitted_by(&model)) {
             let expected =
                 run_model(original, scenario).map_err(|trap| format!("in the original, {trap}"))?;
             let effects = run_model(&model, scenario).map_err(|trap| trap.to_string())?;
