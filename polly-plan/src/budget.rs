@@ -16,6 +16,12 @@ pub const NEST_DEPTH: usize = 8;
 pub const NEST_GROWTH: usize = 9000;
 pub const FUNCTION_GROWTH: usize = 12_000;
 
+/// What a function is charged for one more changed nest, beyond that nest's size. LLVM's time grows faster
+/// than the number of loops.
+pub fn crowding(changed_nests: usize) -> usize {
+    150 * changed_nests.saturating_sub(12)
+}
+
 thread_local! {
     // Ambient, since every geometric question counts against it.
     static STEPS_LEFT: Cell<u64> = const { Cell::new(u64::MAX) };

@@ -135,6 +135,7 @@ pub struct Selector<'a> {
     wants_verdicts: bool,
     steps_left: u64,
     growth_left: usize,
+    changed_nests: usize,
     exclusion: Option<Exclusion>,
 }
 
@@ -157,6 +158,7 @@ impl<'a> Selector<'a> {
             wants_verdicts,
             steps_left: options.scale(budget::FUNCTION_STEPS),
             growth_left,
+            changed_nests: 0,
             exclusion: None,
         }
     }
@@ -477,7 +479,9 @@ impl<'a> Selector<'a> {
             if program.size() > limit {
                 return Err(Refusal::OverBudget("code growth").into());
             }
-            self.growth_left -= program.size();
+            self.changed_nests += 1;
+            self.growth_left =
+                (self.growth_left - program.size()).saturating_sub(budget::crowding(self.changed_nests));
             let (site, lifted) =
                 (self.site(region, location, place, name), lifted.take().expect("it was planned"));
             Ok(Change {
