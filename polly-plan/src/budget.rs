@@ -19,7 +19,7 @@ pub const FUNCTION_GROWTH: usize = 12_000;
 /// What a function is charged for one more changed nest, beyond that nest's size. LLVM's time grows faster
 /// than the number of loops.
 pub fn crowding(changed_nests: usize) -> usize {
-    150 * changed_nests.saturating_sub(12)
+    250 * changed_nests.saturating_sub(12)
 }
 
 thread_local! {

@@ -455,6 +455,9 @@ impl<'a> Selector<'a> {
         let (planned, spent) = budget::with_steps(steps, || {
             panics::catch(|| {
                 self.dismiss(region)?;
+                if self.growth_left < budget::crowding(self.changed_nests) {
+                    return Err(Refusal::OverBudget("code growth").into());
+                }
                 let options = self.options_for(region);
                 let job = self.job(region, &options, &place);
                 let model;
