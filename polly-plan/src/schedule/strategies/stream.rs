@@ -68,7 +68,12 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         .and_then(|axis| axis.tile)
         .filter(|_| shape.transposed.is_some() && shape.rows.is_some());
     let own = nest.new_loop(inner, step, group.is_parallel_inside(inner, outer));
-    nest.open_as(Loop { look_ahead: tile.map_or(0, |tile| tile.size), ..own }, inner);
+    // In a narrow strip a tail is rare, and each short run would pay for its mask.
+    let is_strip = shape.vectors == 1
+        && shape.rows.is_none()
+        && nest.items[0].axis(inner).is_some_and(|axis| axis.tile.is_some());
+    let masks_tail = own.masks_tail && !is_strip;
+    nest.open_as(Loop { look_ahead: tile.map_or(0, |tile| tile.size), masks_tail, ..own }, inner);
 
     loops.extend(shape.crossing.map_or(context.large_loops(group, [inner]), |_| vec![(inner, side as f64)]));
     loops.extend(shape.rows.map(|rows| (rows, shape.row_count as f64)));
