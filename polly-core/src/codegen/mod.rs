@@ -42,6 +42,7 @@ use version::{Setting, Version};
 use crate::frontend::Links;
 
 /// Where a region sits in its function.
+#[derive(Clone)]
 pub struct Site {
     /// The edges into and out of it.
     pub entry: (Block, Block),
@@ -67,7 +68,20 @@ pub struct Change {
     pub wider: Vec<(Extension, Program)>,
     /// For a GPU, which is tried first.
     pub offload: Option<Offload>,
+    /// For run-time strides of minus one, where this one takes them to be one. It is tried when the guard fails.
+    pub reversed: Option<Box<Change>>,
     pub notes: Vec<String>,
+}
+
+impl Change {
+    pub fn new(site: Site, links: Links, lifted: Model, program: Program, notes: Vec<String>) -> Self {
+        Self { site, links, lifted, program, wider: Vec::new(), offload: None, reversed: None, notes }
+    }
+
+    /// For a nest that gains nothing on this CPU, but may get versions for others.
+    pub fn without_version(site: Site, links: Links, lifted: Model) -> Self {
+        Self::new(site, links, lifted.clone(), Program::never_chosen(lifted), Vec::new())
+    }
 }
 
 pub struct Emitted {
@@ -75,10 +89,30 @@ pub struct Emitted {
     pub outlined: Vec<Function>,
     /// Whether the function now touches memory that the source does not.
     pub has_new_effects: bool,
+    original: Fallback,
 }
 
 /// Regions of one function must be emitted last first: a later one may use an earlier one's values.
 pub fn emit(
+    function: Function,
+    change: &mut Change,
+    machine: &Machine,
+    options: &Options,
+    probe: Option<&profile::Probe>,
+) -> Emitted {
+    let Some(reversed) = &change.reversed else { return emit_around(function, change, machine, options, probe) };
+    // It stands in the place of the original, and its new loops leave that by a side way.
+    let inner = emit_around(function, reversed, machine, options, probe);
+    let (site, Fallback { before, end, after, .. }) = (&mut change.site, inner.original);
+    (site.entry.1, site.exit.0) = (before, after);
+    site.blocks.push(end);
+    let mut outer = emit_around(function, change, machine, options, probe);
+    outer.outlined.extend(inner.outlined);
+    outer.has_new_effects |= inner.has_new_effects;
+    outer
+}
+
+fn emit_around(
     function: Function,
     change: &Change,
     machine: &Machine,
@@ -150,6 +184,7 @@ pub fn emit(
             || change.offload.is_some()
             || change.program.needs_heap()
             || change.program.thread_threshold.is_some(),
+        original,
     }
 }
 

@@ -60,14 +60,8 @@ fn merge(function: Function, cfg: &Cfg, header: BlockId) -> Option<()> {
 
     let (builder, block) = (Builder::new(function), |id: BlockId| cfg.nodes[id].block);
     let merged = builder.new_block("polly.exit_test");
-    let redirect = |from: BlockId, to: Block| {
-        let bridge = block(from).split_edge(to);
-        bridge.terminator().erase();
-        builder.move_to(bridge);
-        builder.jump(merged);
-    };
-    cfg.nodes[latch].predecessors.iter().for_each(|&from| redirect(from, block(latch)));
-    copies.iter().for_each(|&copy| redirect(copy, block(test.exit)));
+        cfg.nodes[latch].predecessors.iter().for_each(|&from| redirect(&builder, block(from), block(latch), merged));
+    copies.iter().for_each(|&copy| redirect(&builder, block(copy), block(test.exit), merged));
     builder.move_to(merged);
     let outcome = builder.compare(test.predicate, test.operands[0], test.operands[1]);
     let (then, otherwise) = if test.leaves_if { (test.exit, latch) } else { (latch, test.exit) };
@@ -91,13 +85,15 @@ fn leave_through_latch(function: Function, cfg: &Cfg, header: BlockId, latch: Bl
         return None;
     }
     let builder = Builder::new(function);
-    for copy in copies {
-        let bridge = block(copy).split_edge(block(test.exit));
-        bridge.terminator().erase();
-        builder.move_to(bridge);
-        builder.jump(block(latch));
-    }
+        copies.into_iter().for_each(|copy| redirect(&builder, block(copy), block(test.exit), block(latch)));
     Some(())
+}
+
+fn redirect(builder: &Builder, from: Block, old: Block, new: Block) {
+    let bridge = from.split_edge(old);
+    bridge.terminator().erase();
+    builder.move_to(bridge);
+    builder.jump(new);
 }
 
 fn exit_test(cfg: &Cfg, header: BlockId, id: BlockId) -> Option<ExitTest> {

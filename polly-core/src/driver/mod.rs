@@ -156,9 +156,9 @@ impl Optimizer {
         let is_profiled = probes.iter().any(Option::is_some);
         let (mut has_new_effects, mut outlined, mut with_row_tables) = (is_profiled, Vec::new(), Vec::new());
         for position in selection::order_of_emission(&choices) {
-            let (choice, probe) = (&choices[position], &probes[position]);
+            let (choice, probe) = (&mut choices[position], &probes[position]);
             choice.annotate();
-            let Ok(change) = &choice.outcome else { continue };
+            let Ok(change) = &mut choice.outcome else { continue };
             let emitted = codegen::emit(function, change, &machine, &self.options, probe.as_ref());
             if change.program.model.arrays.iter().any(|array| matches!(array.storage, Storage::Rows(_))) {
                 with_row_tables.extend(&emitted.outlined);

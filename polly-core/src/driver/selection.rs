@@ -1,15 +1,18 @@
 //! Picks the regions of a function: each outermost nest if it can be modelled, else the nests inside
 //! it, and runs of neighbours where they fuse.
 
+mod interest;
 mod offload;
+mod variants;
 
 use std::borrow::Cow;
 
-use llvm_bridge::{Block, Host, Location, Opcode, TypeKind, Value};
+pub use interest::has_candidate;
+use interest::is_of_interest;
+use llvm_bridge::{Block, Location, TypeKind, Value};
 pub use offload::order_of_emission;
 use polly_plan::budget;
 use polly_plan::interop::jscop::Identity;
-use polly_plan::lower::Program;
 use polly_plan::machine::Machine;
 use polly_plan::model::Model;
 use polly_plan::options::Options;
@@ -19,12 +22,11 @@ use polly_records::{Outcome, Verdict};
 
 use super::panics;
 use super::verdicts::{self, Subject};
-use super::versions::Widener;
 pub use crate::codegen::Change;
 use crate::codegen::profile::PROFILED;
 use crate::codegen::{Rounding, Site, is_bound_to_thread};
 use crate::frontend::cfg::{BlockId, Cfg};
-use crate::frontend::region::{DONE, INLINED, Region, is_side_copy, row_divisions};
+use crate::frontend::region::{DONE, Region, is_side_copy};
 use crate::frontend::{self, Links, Source};
 use crate::source::{describe, function_name, is_library, users_frame};
 
@@ -72,61 +74,6 @@ impl Choice {
     }
 }
 
-/// Whether a loop on its own could gain anything that LLVM's vectorizer does not give it.
-fn is_of_interest(cfg: &Cfg, header: BlockId, options: &Options) -> bool {
-    let own = &cfg.loops[&header];
-    let has_checks = || {
-        own.blocks
-            .iter()
-            .flat_map(|&id| &cfg.nodes[id].successors)
-            .any(|&to| cfg.nodes[to].is_doomed && !cfg.nodes[header].is_doomed)
-    };
-    let is_long = || (1..=cfg.instructions(&own.blocks).count() as u64).contains(&options.min_operations);
-    own.height > 1
-        || is_long()
-        || options.process_unprofitable
-        || options.greedy_fusion
-        || options.annotate_parallel_loops
-        || options.export
-        || options.import
-        || has_checks()
-        || row_divisions(cfg, header).next().is_some()
-        || has_slow_work_and_an_obstacle(cfg, header)
-        || repeats_a_call(cfg, header)
-        || cfg.latches(header).any(|latch| latch.loop_property(INLINED).is_some())
-}
-
-/// A square root that sets `errno`, or a division beside an ordered sum, stays scalar in LLVM.
-fn has_slow_work_and_an_obstacle(cfg: &Cfg, header: BlockId) -> bool {
-    let has_sum = cfg.nodes[header]
-        .block
-        .phis()
-        .any(|phi| matches!(phi.ty().kind(), TypeKind::Float | TypeKind::Double));
-    cfg.instructions(&cfg.loops[&header].blocks).any(|instruction| {
-        let callee = instruction.is(Opcode::LLVMCall).then(|| instruction.callee()).flatten();
-        (has_sum && instruction.is(Opcode::LLVMFDiv))
-            || callee.is_some_and(|callee| ["sqrt", "sqrtf"].contains(&callee.name().as_str()))
-    })
-}
-
-/// LLVM leaves a call that may set `errno` in its loop, even if its arguments never change.
-fn repeats_a_call(cfg: &Cfg, header: BlockId) -> bool {
-    let is_fixed = |value: Value| cfg.block_of(value).is_none_or(|block| !cfg.contains(header, block));
-    cfg.instructions(&cfg.loops[&header].blocks).any(|call| {
-        let is_float = matches!(call.ty().kind(), TypeKind::Float | TypeKind::Double);
-        is_float && call.is(Opcode::LLVMCall) && call.operands().all(is_fixed)
-    })
-}
-
-/// A quick look, before the function is copied.
-pub fn has_candidate(host: &Host, cfg: &Cfg, options: &Options) -> bool {
-    let is_open =
-        |region: Region| !region.has_property(cfg, DONE) && region.obstacles(host, cfg, false).is_empty();
-    cfg.loops
-        .keys()
-        .any(|&header| is_of_interest(cfg, header, options) && is_open(Region::of_nest(cfg, header)))
-}
-
 pub struct Selector<'a> {
     source: &'a Source<'a>,
     cfg: &'a Cfg,
@@ -171,39 +118,12 @@ impl<'a> Selector<'a> {
     pub fn select(mut self) -> Vec<Choice> {
         let mut choices = self.among(&self.cfg.outermost);
         choices.sort_by_key(|choice| choice.0);
-        let mut widener = Widener::new(self.source.function, self.machine, self.options);
-        let changed: Vec<_> =
-            choices.iter().filter(|(_, choice)| choice.outcome.is_ok()).map(|(header, _)| *header).collect();
-        for (_, choice) in &mut choices {
-            let is_free = !changed.iter().any(|&header| choice.region.contains(header));
-            let mut spare =
-                (is_free && widener.is_open()).then(|| self.worth_wider_vectors(choice)).flatten();
-            let Some(change) = choice.outcome.as_mut().ok().or(spare.as_mut()) else { continue };
-            let (options, place) = (self.options_for(&choice.region), change.site.place.clone());
-            widener.widen(change, self.job(&choice.region, &options, &place));
-            if let Some(change) = spare.filter(|change| !change.wider.is_empty()) {
-                (choice.outcome, choice.parallel_latches) = (Ok(change), Vec::new());
-            }
-            if let Ok(change) = &choice.outcome {
-                choice.verdict = Some(verdicts::optimized(change));
-            }
-        }
-        choices.into_iter().map(|choice| choice.1).collect()
+                let mut choices: Vec<_> = choices.into_iter().map(|choice| choice.1).collect();
+        self.add_variants(&mut choices);
+        choices
     }
 
-    /// A nest that was left alone, as a change that has no version yet.
-    fn worth_wider_vectors(&self, choice: &mut Choice) -> Option<Change> {
-        let (lifted, links) = choice.unused.take().filter(|_| self.options.has_own_order())?;
-        let (region, location) = (&choice.region, choice.locations[0]);
-        let site = self.site(
-            region,
-            location,
-            self.place(region, location),
-            self.source.host.function().as_value().name(),
-        );
-        let program = Program::never_chosen(lifted.clone());
-        Some(Change { site, links, lifted, program, wider: Vec::new(), offload: None, notes: Vec::new() })
-    }
+    
 
     fn among(&mut self, siblings: &[BlockId]) -> Vec<(BlockId, Choice)> {
         let cfg = self.cfg;
@@ -448,7 +368,6 @@ impl<'a> Selector<'a> {
         location: Option<Location>,
         evidence: &mut Evidence,
     ) -> (Result<Change, Stop>, Option<Value>) {
-        let name = self.source.host.function().as_value().name();
         let place = self.place(region, location);
         let Evidence { findings, links, lifted } = evidence;
         let steps = self.steps_left.min(self.options.scale(budget::NEST_STEPS));
@@ -485,28 +404,15 @@ impl<'a> Selector<'a> {
             self.changed_nests += 1;
             self.growth_left =
                 (self.growth_left - program.size()).saturating_sub(budget::crowding(self.changed_nests));
-            let (site, lifted) =
-                (self.site(region, location, place, name), lifted.take().expect("it was planned"));
-            Ok(Change {
-                site,
-                links: std::mem::take(links),
-                lifted,
-                program,
-                wider: Vec::new(),
-                offload: None,
-                notes,
-            })
+                        let lifted = lifted.take().expect("it was planned");
+            Ok(Change::new(self.site(region), std::mem::take(links), lifted, program, notes))
         });
         (change, culprit)
     }
 
-    fn site(
-        &self,
-        region: &Region,
-        location: Option<Location>,
-        place: String,
-        function_name: String,
-    ) -> Site {
+        fn site(&self, region: &Region) -> Site {
+        let location = self.location(region.nests[0]);
+        let (place, function_name) = (self.place(region, location), self.source.host.function().as_value().name());
         let (first, last) = (region.nests[0], region.nests[region.nests.len() - 1]);
         let edge = |(from, to): (BlockId, BlockId)| (self.cfg.nodes[from].block, self.cfg.nodes[to].block);
         let (entry, exit) = (

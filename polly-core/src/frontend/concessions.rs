@@ -15,6 +15,8 @@ pub struct Concessions {
     pub plain_data: FxHashSet<Value>,
     /// Strides that are taken to be one element.
     pub unit_strides: Vec<Value>,
+    /// Whether they step backward.
+    pub is_reversed: bool,
     /// Loads of one entry of a table that the region also goes through, with the size of an entry.
     pub fixed_rows: FxHashMap<Value, i64>,
     /// For some branches, the way that the guard is to rule out.

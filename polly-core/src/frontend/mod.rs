@@ -61,6 +61,14 @@ pub fn lift(source: &Source, region: &Region, guesses_strides: bool) -> (Result<
     special.filter(|(model, _)| model.is_ok()).unwrap_or((general, links))
 }
 
+/// For the links of a model that guesses strides of one: the model in which they are minus one.
+pub fn lift_reversed(source: &Source, region: &Region, forward: &Links) -> Option<(Model, Links)> {
+    let unit_strides = Some(forward.unit_strides.clone()).filter(|strides| !strides.is_empty())?;
+    let concessions = Concessions { unit_strides, is_reversed: true, ..Concessions::default() };
+    let (model, links) = lift_with(&Scope::new(source, region), concessions);
+    Some((model.ok()?, links))
+}
+
 fn lift_with(scope: &Scope, mut concessions: Concessions) -> (Result<Model, Stop>, Links) {
     const MOST_RETRIES: usize = 4;
     let mut first_failure = None;
@@ -75,6 +83,7 @@ fn lift_with(scope: &Scope, mut concessions: Concessions) -> (Result<Model, Stop
             return whole;
         }
         let Err(stop) = outcome else {
+            output.links.unit_strides = concessions.unit_strides;
             return (Ok(output.model), output.links);
         };
         let can_retry = match &stop {

@@ -25,6 +25,8 @@ pub struct Links {
     pub spans: Spans,
     /// The strides for which the region deserves a second model, in which they are one element.
     pub(super) likely_unit_strides: Vec<Value>,
+    /// Those that this model takes to be so.
+    pub(super) unit_strides: Vec<Value>,
 }
 
 impl Links {

@@ -4,7 +4,6 @@
 //! here, and keeps its original as its only other version.
 
 use polly_plan::budget;
-use polly_plan::lower::Program;
 use polly_plan::options::Stage;
 use polly_plan::verdict::Stop;
 
@@ -56,12 +55,8 @@ impl Selector<'_> {
             Ok(change) => change.offload = Some(self.plan_offload(&choice.region, change)?),
             Err(_) => {
                 let (lifted, links) = frontend::lift(self.source, &choice.region, true);
-                let (lifted, location) = (lifted?, choice.locations[0]);
-                let name = self.source.host.function().as_value().name();
-                let site = self.site(&choice.region, location, self.place(&choice.region, location), name);
-                let (program, wider) = (Program::never_chosen(lifted.clone()), Vec::new());
-                let notes = vec!["left alone on the CPU".to_owned()];
-                let mut change = Change { site, links, lifted, program, wider, offload: None, notes };
+                                let mut change = Change::without_version(self.site(&choice.region), links, lifted?);
+                change.notes.push("left alone on the CPU".to_owned());
                 change.offload = Some(self.plan_offload(&choice.region, &change)?);
                 choice.outcome = Ok(change);
             }

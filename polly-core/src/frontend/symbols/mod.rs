@@ -49,6 +49,7 @@ pub struct SymbolTable {
     depth: u32,
     plain_data: FxHashSet<Value>,
     unit_strides: Vec<Value>,
+    unit: i64,
     fixed_rows: FxHashMap<Value, i64>,
     pub dynamics: Dynamics,
     pub loads: loads::Loads,
@@ -74,6 +75,7 @@ impl SymbolTable {
         Self {
             plain_data: concessions.plain_data.clone(),
             unit_strides: concessions.unit_strides.clone(),
+            unit: if concessions.is_reversed { -1 } else { 1 },
             fixed_rows: concessions.fixed_rows.clone(),
             liveness,
             ..Self::default()
@@ -136,8 +138,9 @@ impl<'a> Symbolizer<'a> {
             .or_else(|| affordable.then(|| self.opaque_param(value, ty))?)
             .or_else(|| self.unknown(value, ty));
         let found = found.map(|symbol| {
+            let unit = self.table.unit;
             match self.table.unit_strides.contains(&value) && symbol.poly.is_invariant() {
-                true => Symbol::exactly(1).needing(symbol.needs).needing(Needs::guess_zero(symbol.poly - 1)),
+                true => Symbol::exactly(unit).needing(symbol.needs).needing(Needs::guess_zero(symbol.poly - unit)),
                 false => symbol,
             }
         });

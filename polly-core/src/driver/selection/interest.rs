@@ -1,0 +1,63 @@
+//! Which loops are worth a model.
+
+use llvm_bridge::{Host, Opcode, TypeKind, Value};
+use polly_plan::options::Options;
+
+use crate::frontend::cfg::{BlockId, Cfg};
+use crate::frontend::region::{DONE, INLINED, Region, row_divisions};
+
+/// Whether a loop on its own could gain anything that LLVM's vectorizer does not give it.
+pub fn is_of_interest(cfg: &Cfg, header: BlockId, options: &Options) -> bool {
+    let own = &cfg.loops[&header];
+    let has_checks = || {
+        own.blocks
+            .iter()
+            .flat_map(|&id| &cfg.nodes[id].successors)
+            .any(|&to| cfg.nodes[to].is_doomed && !cfg.nodes[header].is_doomed)
+    };
+    let is_long = || (1..=cfg.instructions(&own.blocks).count() as u64).contains(&options.min_operations);
+    own.height > 1
+        || is_long()
+        || options.process_unprofitable
+        || options.greedy_fusion
+        || options.annotate_parallel_loops
+        || options.export
+        || options.import
+        || has_checks()
+        || row_divisions(cfg, header).next().is_some()
+        || has_slow_work_and_an_obstacle(cfg, header)
+        || repeats_a_call(cfg, header)
+        || cfg.latches(header).any(|latch| latch.loop_property(INLINED).is_some())
+}
+
+/// A square root that sets `errno`, or a division beside an ordered sum, stays scalar in LLVM.
+fn has_slow_work_and_an_obstacle(cfg: &Cfg, header: BlockId) -> bool {
+    let has_sum = cfg.nodes[header]
+        .block
+        .phis()
+        .any(|phi| matches!(phi.ty().kind(), TypeKind::Float | TypeKind::Double));
+    cfg.instructions(&cfg.loops[&header].blocks).any(|instruction| {
+        let callee = instruction.is(Opcode::LLVMCall).then(|| instruction.callee()).flatten();
+        (has_sum && instruction.is(Opcode::LLVMFDiv))
+            || callee.is_some_and(|callee| ["sqrt", "sqrtf"].contains(&callee.name().as_str()))
+    })
+}
+
+/// LLVM leaves a call that may set `errno` in its loop, even if its arguments never change.
+fn repeats_a_call(cfg: &Cfg, header: BlockId) -> bool {
+    let is_fixed = |value: Value| cfg.block_of(value).is_none_or(|block| !cfg.contains(header, block));
+    cfg.instructions(&cfg.loops[&header].blocks).any(|call| {
+        let is_float = matches!(call.ty().kind(), TypeKind::Float | TypeKind::Double);
+        is_float && call.is(Opcode::LLVMCall) && call.operands().all(is_fixed)
+    })
+}
+
+/// A quick look, before the function is copied.
+pub fn has_candidate(host: &Host, cfg: &Cfg, options: &Options) -> bool {
+    let is_open =
+        |region: Region| !region.has_property(cfg, DONE) && region.obstacles(host, cfg, false).is_empty();
+    cfg.loops
+        .keys()
+        .any(|&header| is_of_interest(cfg, header, options) && is_open(Region::of_nest(cfg, header)))
+}
+
