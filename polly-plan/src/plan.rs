@@ -103,6 +103,17 @@ pub struct Pack {
     pub along: Vec<Dimension>,
 }
 
+/// Tries the one test on data that all pieces of the body are under, for all their instances. If it always
+/// passes they run without it, and only then do they read from the copies inside.
+#[derive(Clone, Debug)]
+pub struct Survey {
+    pub test: ExprId,
+    /// Those that the test varies with inside the body, outermost first.
+    pub counters: Vec<Var>,
+    /// Over them, and what is fixed outside.
+    pub domain: Vec<Aff>,
+}
+
 /// Keeps cells in registers while the body runs.
 #[derive(Clone, Debug)]
 pub struct Hold {
@@ -164,6 +175,7 @@ pub struct Stage {
 pub enum Frame {
     Loop(Loop),
     Pack(Pack),
+    Survey(Survey),
     Hold(Vec<Hold>),
     Declare(Layout),
     /// Around pieces in a loop in lanes: one lane after the other runs all of them.
@@ -209,6 +221,11 @@ pub struct Leaf<'a> {
 }
 
 impl<'a> Leaf<'a> {
+    /// The position among its frames of a survey of its test.
+    pub fn survey(&self) -> Option<usize> {
+        self.frames.iter().position(|frame| matches!(frame, Frame::Survey(_)))
+    }
+
     pub fn loops(&self) -> impl Iterator<Item = &'a Loop> {
         self.frames.iter().filter_map(|frame| if let Frame::Loop(own) = frame { Some(own) } else { None })
     }

@@ -32,6 +32,14 @@ int main(void) {
   product(ROWS, DEPTH, COLUMNS, pitch, a, b, c);
   mprotect(c, ROWS * page, PROT_READ);
   for (int i = 0; i < ROWS; i++) bench_digest_f64("row", c + i * pitch, COLUMNS + 1);
+  /* Without a zero, or with a single one, whole blocks run from copies. */
+  mprotect(b, (DEPTH + ROWS) * page, PROT_READ | PROT_WRITE);
+  for (int zeros = 0; zeros < 2; zeros++) {
+    bench_fill_f64(a, ROWS * DEPTH, 1), bench_fill_f64(c, ROWS * pitch, 1);
+    if (zeros) a[(ROWS - 1) * DEPTH + 2] = 0;
+    product(ROWS, DEPTH, COLUMNS, pitch, a, b, c);
+    bench_digest_f64("dense", c, ROWS * pitch);
+  }
   free(a);
   return 0;
 }

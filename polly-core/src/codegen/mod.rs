@@ -100,7 +100,9 @@ pub fn emit(
     options: &Options,
     probe: Option<&profile::Probe>,
 ) -> Emitted {
-    let Some(reversed) = &change.reversed else { return emit_around(function, change, machine, options, probe) };
+    let Some(reversed) = &change.reversed else {
+        return emit_around(function, change, machine, options, probe);
+    };
     // It stands in the place of the original, and its new loops leave that by a side way.
     let inner = emit_around(function, reversed, machine, options, probe);
     let (site, Fallback { before, end, after, .. }) = (&mut change.site, inner.original);

@@ -60,7 +60,10 @@ fn merge(function: Function, cfg: &Cfg, header: BlockId) -> Option<()> {
 
     let (builder, block) = (Builder::new(function), |id: BlockId| cfg.nodes[id].block);
     let merged = builder.new_block("polly.exit_test");
-        cfg.nodes[latch].predecessors.iter().for_each(|&from| redirect(&builder, block(from), block(latch), merged));
+    cfg.nodes[latch]
+        .predecessors
+        .iter()
+        .for_each(|&from| redirect(&builder, block(from), block(latch), merged));
     copies.iter().for_each(|&copy| redirect(&builder, block(copy), block(test.exit), merged));
     builder.move_to(merged);
     let outcome = builder.compare(test.predicate, test.operands[0], test.operands[1]);
@@ -85,7 +88,7 @@ fn leave_through_latch(function: Function, cfg: &Cfg, header: BlockId, latch: Bl
         return None;
     }
     let builder = Builder::new(function);
-        copies.into_iter().for_each(|copy| redirect(&builder, block(copy), block(test.exit), block(latch)));
+    copies.into_iter().for_each(|copy| redirect(&builder, block(copy), block(test.exit), block(latch)));
     Some(())
 }
 

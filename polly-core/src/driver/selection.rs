@@ -118,12 +118,10 @@ impl<'a> Selector<'a> {
     pub fn select(mut self) -> Vec<Choice> {
         let mut choices = self.among(&self.cfg.outermost);
         choices.sort_by_key(|choice| choice.0);
-                let mut choices: Vec<_> = choices.into_iter().map(|choice| choice.1).collect();
+        let mut choices: Vec<_> = choices.into_iter().map(|choice| choice.1).collect();
         self.add_variants(&mut choices);
         choices
     }
-
-    
 
     fn among(&mut self, siblings: &[BlockId]) -> Vec<(BlockId, Choice)> {
         let cfg = self.cfg;
@@ -404,15 +402,16 @@ impl<'a> Selector<'a> {
             self.changed_nests += 1;
             self.growth_left =
                 (self.growth_left - program.size()).saturating_sub(budget::crowding(self.changed_nests));
-                        let lifted = lifted.take().expect("it was planned");
+            let lifted = lifted.take().expect("it was planned");
             Ok(Change::new(self.site(region), std::mem::take(links), lifted, program, notes))
         });
         (change, culprit)
     }
 
-        fn site(&self, region: &Region) -> Site {
+    fn site(&self, region: &Region) -> Site {
         let location = self.location(region.nests[0]);
-        let (place, function_name) = (self.place(region, location), self.source.host.function().as_value().name());
+        let (place, function_name) =
+            (self.place(region, location), self.source.host.function().as_value().name());
         let (first, last) = (region.nests[0], region.nests[region.nests.len() - 1]);
         let edge = |(from, to): (BlockId, BlockId)| (self.cfg.nodes[from].block, self.cfg.nodes[to].block);
         let (entry, exit) = (

@@ -161,9 +161,11 @@ impl<'a> Checker<'a> {
             (None, Expr::Load(read)) => is_safe_read(id, read),
             (None, node) => !node.op().is_some_and(Op::is_expensive),
         };
+        // Members are idle only where no test is left, so a surveyed one is not made.
+        let roots = &stmt.roots()[usize::from(leaf.survey().is_some())..];
         // All users of a held cell have the hold's domain.
         (is_held(&stmt.target) || self.is_written_alike(leaf, &stmt.target))
-            && exprs.reachable_above(&stmt.roots(), |id| pack_of(leaf, id).is_some()).into_iter().all(is_safe)
+            && exprs.reachable_above(roots, |id| pack_of(leaf, id).is_some()).into_iter().all(is_safe)
     }
 
     /// Whether it is a register inside a hold, of which a member that skips one write skips them all.

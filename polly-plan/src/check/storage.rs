@@ -3,8 +3,8 @@
 use super::{Checked, Checker, Fault, lead, second_of, touching};
 use crate::math::exact::Space;
 use crate::math::{Aff, System, Term, Var};
-use crate::model::{Access, ParamDef};
-use crate::plan::{Frame, Hold, Layout, Leaf, Loop, Node, Pack, Step};
+use crate::model::{Access, ExprId, ParamDef};
+use crate::plan::{Frame, Hold, Layout, Leaf, Loop, Node, Pack, Step, Survey};
 
 impl<'a> Checker<'a> {
     pub(super) fn check_storage(&self, node: &'a Node, around: &mut Vec<&'a Loop>) -> Checked {
@@ -47,6 +47,7 @@ impl<'a> Checker<'a> {
             }
             Frame::Declare(layout) => self.check_layout(layout, &inside, around)?,
             Frame::Pack(pack) => self.check_pack(pack, &inside, around)?,
+            Frame::Survey(survey) => self.check_survey(survey, &inside, around)?,
             Frame::Hold(holds) => holds.iter().try_for_each(|hold| self.check_hold(hold, &inside, around))?,
         }
         self.check_storage(body, around)?;
@@ -124,7 +125,9 @@ impl<'a> Checker<'a> {
                     && own.step == pack.group.step
                     && own.anchor.map(Aff::from) == Some(pack.across.origin.clone())
             };
-            if !place.when.is_empty()
+            let is_outside = |frame: &&Frame| matches!(frame, Frame::Pack(own) if std::ptr::eq(own, pack));
+            let is_surveyed = leaf.survey().is_some_and(|depth| !leaf.frames[..depth].iter().any(is_outside));
+            if !(place.when.is_empty() || is_surveyed)
                 || leaf
                     .loops()
                     .find(is_grouped)
@@ -144,14 +147,46 @@ impl<'a> Checker<'a> {
                 }
             }
             self.check_domain(leaf, &pack.domain, around, &is_dimension)?;
-            for (writer, read) in inside.iter().flat_map(|writer| {
-                self.model.exprs.loads(&[pack.value]).into_iter().map(move |read| (writer, read))
-            }) {
-                let target = &self.model.stmts[writer.piece.stmt].target;
+            self.check_fresh(pack.value, leaf, inside, around)?;
+        }
+        Ok(())
+    }
+
+    /// Nothing inside a frame writes what a leaf's expression reads.
+    fn check_fresh(&self, value: ExprId, leaf: &Leaf, inside: &[&Leaf], around: &[&Loop]) -> Checked {
+        for writer in inside {
+            let target = &self.model.stmts[writer.piece.stmt].target;
+            for read in self.model.exprs.loads(&[value]) {
                 if let Some(stale) = touching(&self.together(writer, leaf, around), target, read) {
                     self.require_empty(&stale, || "a copy goes stale".to_owned())?;
                 }
             }
+        }
+        Ok(())
+    }
+
+    /// The survey makes the tests that the body would, no others, and with the same outcomes.
+    fn check_survey(&self, survey: &Survey, inside: &[&Leaf], around: &[&Loop]) -> Checked {
+        let exprs = &self.model.exprs;
+        if exprs.sets_errno(survey.test) || around.iter().any(|own| own.step.group().is_some()) {
+            return wrong("a survey has an effect, or stands inside a group");
+        }
+        for leaf in inside {
+            let place = &self.model.stmts[leaf.piece.stmt].place;
+            let surveys = leaf.frames.iter().filter(|frame| matches!(frame, Frame::Survey(_)));
+            if place.when != [survey.test] || surveys.count() > 1 {
+                return wrong("a survey does not match the tests inside it");
+            }
+            let is_left_out = |&&counter: &&Var| {
+                !survey.counters.contains(&counter) && exprs.any(survey.test, |node| node.has(counter))
+            };
+            for &counter in place.loops.iter().filter(is_left_out) {
+                if !self.is_fixed((&counter.into(), &counter.into()), (inside[0], leaf), around)? {
+                    return wrong("a survey leaves out a counter that its test depends on");
+                }
+            }
+            self.check_domain(leaf, &survey.domain, around, &|var| survey.counters.contains(&var))?;
+            self.check_fresh(survey.test, leaf, inside, around)?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use super::{Fault, verify};
 use crate::math::{Aff, Term, Var};
 use crate::model::{Access, ArrayId, ExprId, InputId, Model, Op, ParamDef, Place, Stmt, Storage, Ty};
-use crate::plan::{Dimension, Frame, Grid, Hold, Layout, Loop, Node, Pack, Piece, Plan, Stage, Step};
+use crate::plan::{Dimension, Frame, Grid, Hold, Layout, Loop, Node, Pack, Piece, Plan, Stage, Step, Survey};
 
 const N: Var = Var::Param(0);
 const I: Var = Var::Counter(0);
@@ -315,6 +315,33 @@ fn a_copy_of_the_wrong_size() {
         domain[1].constant += error;
         rejects(&model, packed(value, &domain, N.into()), "covers other cells");
     }
+}
+
+#[test]
+fn a_survey_makes_the_tests_of_its_body() {
+    let tested = |cell: Access| {
+        let mut model = nest(&[(at(A, 0, 0), at(B, 0, 0))]);
+        let factor = model.exprs.load(&cell);
+        model.stmts[0].place.when = vec![model.exprs.apply(Op::FCmp("ord"), Ty::BOOL, &[factor, factor])];
+        model
+    };
+    let surveyed = |model: &Model, counters: &[Var], last_row: i64| {
+        let mut domain = model.stmts[0].place.domain.clone();
+        domain[1] = plus(N, last_row) - I;
+        let survey = Survey { test: model.stmts[0].place.when[0], counters: counters.to_vec(), domain };
+        run(0).in_source_order().within(Frame::Survey(survey))
+    };
+    let (mut model, changing) = (tested(at(B, -1, 0)), tested(at(A, -1, 0)));
+    accepts(&model, surveyed(&model, &[I, J], -1));
+    rejects(&model, surveyed(&model, &[I], -1), "leaves out a counter");
+    rejects(&model, surveyed(&model, &[I, J], -2), "other cells");
+    rejects(&model, surveyed(&model, &[I, J], 0), "other cells");
+    rejects(&changing, surveyed(&changing, &[I, J], -1), "stale");
+
+    let (value, domain) = (model.exprs.load(&at(B, 0, 0)), model.stmts[0].place.domain.clone());
+    let survey = Survey { test: model.stmts[0].place.when[0], counters: vec![I, J], domain: domain.clone() };
+    accepts(&model, packed(value, &domain, N.into()).within(Frame::Survey(survey)));
+    rejects(&model, packed(value, &domain, N.into()), "does not match");
 }
 
 /// `t[i][j] = B[i][j]; A[i][j] = t[i][j - back]`, where `t` is private.

@@ -95,6 +95,7 @@ fn show_node(model: &Model, levels: &[String], node: &Node, depth: usize) -> Str
             format!("copy {} to shared memory", values.join(", "))
         }
         Frame::Pack(pack) => format!("pack {}", model.show_expr(pack.value)),
+        Frame::Survey(survey) => format!("see if {} always holds", model.show_expr(survey.test)),
         Frame::Hold(holds) => {
             let cells: Vec<_> = holds.iter().map(|hold| model.show_access(&hold.cell)).collect();
             format!("hold {} in registers", cells.join(", "))

@@ -4,7 +4,7 @@ use super::{Code, Lowerer, Trial};
 use crate::check::Shortcuts;
 use crate::math::Aff;
 use crate::model::{Access, Expr, ExprId, Op, Place, Stmt, Ty};
-use crate::plan::{Frame, Leaf, Loop, Node, Piece, Samples, Step};
+use crate::plan::{Frame, Leaf, Loop, Node, Piece, Samples, Step, Survey};
 use crate::verdict::Stop;
 
 /// A failure in one row takes a whole tile out of its fast version, and is hard to predict.
@@ -86,6 +86,30 @@ impl Lowerer {
                 && (when.len() == 1 || (when.len() == 2 && is_first_use(stmt)))
         };
         (self.early_tests.contains(&test) && stmts.iter().all(is_alike)).then_some(test)
+    }
+
+    /// The body in two versions, and before them the loops that choose.
+    pub(super) fn survey(&mut self, survey: &Survey, body: &Node) -> Result<Code, Stop> {
+        let (flag, yes) = (self.new_register("all_pass".to_owned(), Ty::BOOL), self.truth(true));
+        let exprs = &mut self.model.exprs;
+        let (all_pass, test) = (exprs.load(&flag), exprs.apply(Op::Freeze, Ty::BOOL, &[survey.test]));
+        let value = exprs.apply(Op::And, Ty::BOOL, &[all_pass, test]);
+        let mut piece = self.extra_piece(body, survey.test, &survey.domain, flag.clone(), value);
+        let origin = self.model.stmts[piece.stmt].origin;
+        let start = Code::Run(Stmt { place: Place::default(), target: flag.clone(), value: yes, origin });
+        let loops: Vec<_> = survey.counters.iter().map(|&counter| self.copy_loop(&counter.into())).collect();
+        piece
+            .bindings
+            .extend(loops.iter().zip(&survey.counters).map(|(own, &counter)| (own.level, counter.into())));
+        let scan = self.node(&loops.into_iter().map(Frame::Loop).rfold(Node::Run(piece), Node::within))?;
+
+        let [fast, general] = [true, false].map(|passed| {
+            self.survey_passed = Some(passed);
+            self.node(body).map(Box::new)
+        });
+        self.survey_passed = None;
+        let choice = Code::AllPass { tests: vec![all_pass], fast: fast?, general: general? };
+        Ok(Code::Declare(flag, Box::new(Code::Sequence(vec![start, scan, choice]))))
     }
 
     /// Tries a statement's first test at points all over its domain, and weighs passes against

@@ -102,7 +102,7 @@ impl Lowerer {
             let register = self.new_register(format!("{name}_held"), cell.ty);
             let [from_memory, from_register] = [cell, &register].map(|access| self.model.exprs.load(access));
             let mut when = Vec::new();
-            if *is_lazy {
+            if *is_lazy && self.survey_passed != Some(true) {
                 let (is_loaded, no) =
                     (self.new_register(format!("{name}_is_held"), Ty::BOOL), self.truth(false));
                 loads.push(Node::Run(self.extra_piece(body, from_memory, domain, is_loaded.clone(), no)));

@@ -126,6 +126,7 @@ pub fn lower(verified: Verified) -> Result<Program, Stop> {
         redirections: Vec::new(),
         shortcuts,
         early_tests: FxHashSet::default(),
+        survey_passed: None,
         lazy_cells: Vec::new(),
         shared_registers: Vec::new(),
     };
@@ -175,6 +176,8 @@ struct Lowerer {
     shortcuts: FxHashMap<Piece, Shortcuts>,
     /// The tests of the present body that may be made before it.
     early_tests: FxHashSet<ExprId>,
+    /// Inside a survey: which of its two versions this is.
+    survey_passed: Option<bool>,
     lazy_cells: Vec<LazyCell>,
     shared_registers: Vec<ArrayId>,
 }
@@ -202,7 +205,9 @@ impl Lowerer {
             }
             Node::Within(Frame::Loop(own), body) => self.lower_loop(own, body),
             Node::Within(Frame::Declare(layout), body) => self.declare(layout, body),
+            Node::Within(Frame::Pack(_), body) if self.survey_passed == Some(false) => self.node(body),
             Node::Within(Frame::Pack(pack), body) => self.pack(pack, body),
+            Node::Within(Frame::Survey(survey), body) => self.survey(survey, body),
             Node::Within(Frame::Hold(holds), body) => self.hold(holds, body),
             Node::Within(Frame::Kernel(grid), body) => self.kernel(*grid, body),
             Node::Within(Frame::Stage(stages), body) => self.stage(stages, body),
@@ -215,6 +220,9 @@ impl Lowerer {
     fn run(&mut self, piece: &Piece) -> Result<Code, Stop> {
         let solved = self.solve(piece, &self.around)?;
         let mut stmt = self.model.stmts[piece.stmt].clone();
+        if self.survey_passed == Some(true) {
+            stmt.place.when.clear();
+        }
         for redirection in self.redirections.iter().rev() {
             match redirection {
                 Redirection::Value(value, copy) => stmt.rewrite(&mut self.model.exprs, |_, id, node| {
@@ -240,7 +248,9 @@ impl Lowerer {
         let mut parts: Vec<_> = first_uses.into_iter().map(|first| self.place(first, &solved)).collect();
         let mut own = self.place(stmt, &solved);
         if let Code::Run(stmt) = &mut own {
-            self.run_idle_members(stmt, &shortcuts.idle_members);
+            if self.survey_passed != Some(false) {
+                self.run_idle_members(stmt, &shortcuts.idle_members);
+            }
             match stmt.place.when.first() {
                 Some(&test) if shortcuts.tests_ahead => _ = self.early_tests.insert(test),
                 test => self.early_tests.retain(|other| Some(other) != test),

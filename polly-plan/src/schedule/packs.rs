@@ -7,7 +7,10 @@ use super::holds::{Touch, may_meet};
 use super::nest::PartialNest;
 use crate::math::{Term, Var};
 use crate::model::{Access, ExprId, Op};
-use crate::plan::{Dimension, Frame, Loop, Pack, Step};
+use crate::plan::{Dimension, Frame, Loop, Pack, Step, Survey};
+
+/// In place, as where a survey fails, each step of the sums has a page of its own.
+const IN_PLACE_DEPTH: i64 = 96;
 
 /// Adds the largest subexpressions that lanes share with all rows, and rows with all lanes.
 pub fn choose(context: &Context, group: &Group, body: &Body, shape: &mut Arrangement) {
@@ -27,6 +30,18 @@ pub fn choose(context: &Context, group: &Group, body: &Body, shape: &mut Arrange
             && !group.items.iter().any(writes)
     };
     let stable: Vec<_> = body.loads().filter(|(_, read)| is_stable(read)).map(|(id, _)| id).collect();
+    let tests = &context.stmt(&group.items[0]).place.when;
+    let can_survey = |&test: &ExprId| {
+        let reads = exprs.load_ids(&[test]);
+        shape.is_under_shared_test(body)
+            && !exprs.is_expensive(test)
+            && !reads.is_empty()
+            && reads.iter().all(|id| stable.contains(id))
+    };
+    if !tests.iter().all(can_survey) {
+        return;
+    }
+    let roots: Vec<_> = body.stmts.iter().flat_map(|stmt| stmt.roots().split_off(tests.len())).collect();
     let operands = |across: Var, without: Var| -> Vec<ExprId> {
         let is_pure = |id: ExprId| {
             exprs[id].op().is_none_or(|op| op.errno().is_none())
@@ -43,7 +58,7 @@ pub fn choose(context: &Context, group: &Group, body: &Body, shape: &mut Arrange
                 && shape.inner.iter().any(|&sum| body.varies(id, sum))
                 && !exprs.loads(&[id]).is_empty()
         };
-        exprs.reachable_above(&body.roots, can_copy).into_iter().filter(is_operand).collect()
+        exprs.reachable_above(&roots, can_copy).into_iter().filter(is_operand).collect()
     };
     let lane_packs = operands(lanes, rows);
     let is_direct = |id: ExprId| {
@@ -68,7 +83,6 @@ fn can_pack(context: &Context, group: &Group) -> bool {
     let bounds = context.instances(first).inequalities;
     context.machine.has_heap
         && context.options.tiling
-        && place.when.is_empty()
         && group.items.iter().all(is_uniform)
         && bounds.iter().flat_map(|bound| bound.terms()).all(|(var, step)| var.is_param() || step.abs() == 1)
 }
@@ -89,11 +103,11 @@ pub fn open(
         |packs: &[ExprId]| packs.iter().map(|&id| context.model.exprs[id].ty().bytes()).sum::<i64>().max(1);
     let depth =
         (caches[0] / 2 / (shape.row_count * size) / 64 * 64).clamp(64, if size < 8 { 384 } else { 256 });
-    // In place, each step of the sums has a page of its own.
+    let test = body.stmts[0].place.when.first().copied().filter(|_| !shape.lane_packs.is_empty());
     let (depth, lane_bytes) = if shape.lane_packs.is_empty() {
-        (depth.min(96), 2 * size)
+        (depth.min(IN_PLACE_DEPTH), 2 * size)
     } else {
-        (depth, bytes(&shape.lane_packs))
+        (if test.is_some() { depth.min(IN_PLACE_DEPTH) } else { depth }, bytes(&shape.lane_packs))
     };
     let shares_rows = is_parallel && tile_of(nest, lanes).is_some_and(|tile| tile.size <= 256);
     if !shape.row_packs.is_empty() || shares_rows {
@@ -101,11 +115,24 @@ pub fn open(
         row_loop.anchor = Some(confine(nest, rows, height, shape.row_count, shares_rows).level);
     }
     let sums = confine_sums(nest, &shape.inner, depth);
+    nest.frames.extend(test.map(|test| survey(nest, body, test)));
     add(nest, body, &shape.row_packs, rows, row_loop, &sums);
     let columns = caches[1] / if is_parallel { 4 } else { 2 } / (depth * lane_bytes);
     lane_loop.anchor =
         Some(confine(nest, lanes, columns, lane_loop.step.group().expect("a group"), true).level);
     add(nest, body, &shape.lane_packs, lanes, lane_loop, &sums);
+}
+
+fn survey(nest: &PartialNest, body: &Body, test: ExprId) -> Frame {
+    let (item, mut counters) = (&nest.items[0], nest.items[0].counters());
+    counters.retain(|&counter| body.varies(test, counter));
+    let is_kept = |var: Var| item.axis(var).is_none() || counters.contains(&var);
+    let domain = nest.context.instances(item).project(is_kept).unwrap_or_else(|| vec![(-1).into()]);
+    Frame::Survey(Survey {
+        test,
+        counters: body.only(Vec::new(), &[test]).by_falling_stride(counters),
+        domain,
+    })
 }
 
 fn tile_of(nest: &PartialNest, counter: Var) -> Option<Tile> {

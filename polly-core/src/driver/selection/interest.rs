@@ -60,4 +60,3 @@ pub fn has_candidate(host: &Host, cfg: &Cfg, options: &Options) -> bool {
         .keys()
         .any(|&header| is_of_interest(cfg, header, options) && is_open(Region::of_nest(cfg, header)))
 }
-

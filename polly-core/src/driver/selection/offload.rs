@@ -55,7 +55,7 @@ impl Selector<'_> {
             Ok(change) => change.offload = Some(self.plan_offload(&choice.region, change)?),
             Err(_) => {
                 let (lifted, links) = frontend::lift(self.source, &choice.region, true);
-                                let mut change = Change::without_version(self.site(&choice.region), links, lifted?);
+                let mut change = Change::without_version(self.site(&choice.region), links, lifted?);
                 change.notes.push("left alone on the CPU".to_owned());
                 change.offload = Some(self.plan_offload(&choice.region, &change)?);
                 choice.outcome = Ok(change);

@@ -140,7 +140,9 @@ impl<'a> Symbolizer<'a> {
         let found = found.map(|symbol| {
             let unit = self.table.unit;
             match self.table.unit_strides.contains(&value) && symbol.poly.is_invariant() {
-                true => Symbol::exactly(unit).needing(symbol.needs).needing(Needs::guess_zero(symbol.poly - unit)),
+                true => {
+                    Symbol::exactly(unit).needing(symbol.needs).needing(Needs::guess_zero(symbol.poly - unit))
+                }
                 false => symbol,
             }
         });

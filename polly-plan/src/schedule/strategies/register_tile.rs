@@ -160,7 +160,7 @@ fn build(context: &Context, group: &Group, body: &Body, windows: &Windows, tile:
 
     let mut lane_loop = nest.new_loop(lanes, Step::Lanes { lanes: width, vectors: shape.vectors }, true);
     let mut row_loop = shape.rows.map(|rows| (nest.new_loop(rows, Step::Rows(shape.row_count), true), rows));
-    // Under a test nothing may be copied, but the same tiles keep the lanes' operand in the cache.
+    // Under a test that cannot be surveyed nothing is copied, but the same tiles keep the lanes' operand in the cache.
     let is_tested = shape.is_under_shared_test(body);
     let packs = !shape.packed().is_empty() || (is_tested && context.options.tiling && windows.is_empty());
     if let Some((row_loop, _)) = row_loop.as_mut().filter(|_| packs) {
