@@ -6,7 +6,7 @@
 use llvm_bridge::{Block, IntPredicate, Opcode, Value};
 use polly_plan::math::{Poly, Term, Var};
 use polly_plan::model::{
-    Anchor, Check, Expr, ExprId, Model, Op, PARAM_BITS, ParamDef, Purpose, Span, Storage, Test, Ty,
+    Anchor, Check, Expr, ExprId, Model, Op, PARAM_BITS, ParamDef, Purpose, Span, Storage, TableRows, Test, Ty,
 };
 use rustc_hash::FxHashMap;
 
@@ -36,6 +36,7 @@ pub struct Guard<'a> {
     params: FxHashMap<Var, Number>,
     terms: FxHashMap<Term, Number>,
     exprs: FxHashMap<ExprId, Value>,
+    pub(super) extremes: FxHashMap<(TableRows, Ty), [Value; 2]>,
     /// Conditions that have been computed but not yet branched on.
     pending: Vec<Value>,
     /// Stack slots to turn into values at the end.
@@ -53,6 +54,7 @@ impl<'a> Guard<'a> {
             params: FxHashMap::default(),
             terms: FxHashMap::default(),
             exprs: FxHashMap::default(),
+            extremes: FxHashMap::default(),
             pending: Vec::new(),
             slots: Vec::new(),
         }
@@ -227,6 +229,9 @@ impl<'a> Guard<'a> {
                 ParamDef::Distance(to, from) => {
                     let (to, from) = (self.param(*to), self.param(*from));
                     self.ir.sub(self.ir.address(to), self.ir.address(from))
+                }
+                ParamDef::Extreme { entries, is_greatest } => {
+                    self.extremes(entries, self.model.params[param.index()].ty)[usize::from(*is_greatest)]
                 }
                 ParamDef::Load { .. } => panic!("a parameter is used before it is safe to read"),
             };

@@ -1,11 +1,11 @@
-//! The guard's loops over tables of row pointers.
+//! The guard's loops over tables of row pointers and of indices.
 
 use llvm_bridge::{Function, IntPredicate, Opcode, Value};
 use polly_plan::math::Poly;
-use polly_plan::model::{Anchor, Purpose, Span, TableRows};
+use polly_plan::model::{Anchor, Purpose, Span, TableRows, Ty};
 
 use super::guard::Guard;
-use super::ir::Ir;
+use super::ir::{Ir, mark_loop};
 
 /// An interval is its start and its end.
 const INTERVAL_BYTES: i64 = 16;
@@ -68,6 +68,33 @@ impl Guard<'_> {
             first: self.term(&rows.first),
             last: self.term(&rows.last),
         }
+    }
+
+    /// The least and the greatest entry. All checks before are made first.
+    pub(super) fn extremes(&mut self, table: &TableRows, ty: Ty) -> [Value; 2] {
+        if let Some(&known) = self.extremes.get(&(table.clone(), ty)) {
+            return known;
+        }
+        let Entries { entries, stride, first, last } = self.rows(table);
+        self.require(self.ir.at_most(first, last));
+        self.branch(Purpose::NoOverlap);
+        let ir = &self.ir;
+        let read = |row: Value| ir.freeze(ir.load(ir.ty(ty), ir.offset(entries, ir.mul(row, stride)), 1));
+        let (start, before) = (read(first), ir.block());
+        let [header, after] = ["polly.scan", "polly.scanned"].map(|name| ir.new_block(name));
+        ir.rejoin(header);
+        let [row, least, greatest] =
+            [first, start, start].map(|value| ir.phi(value.ty(), &[(value, before)]));
+        let (entry, next) = (read(row), ir.add_nsw(row, ir.int(1)));
+        let found = [ir.extreme("smin", [least, entry]), ir.extreme("smax", [greatest, entry])];
+        for (phi, value) in [(row, next), (least, found[0]), (greatest, found[1])] {
+            phi.add_incoming(value, header);
+        }
+        ir.branch(ir.at_most(next, last), header, after);
+        mark_loop(header, false);
+        ir.move_to(after);
+        self.extremes.insert((table.clone(), ty), found);
+        found
     }
 
     pub(super) fn check_uniform(

@@ -66,7 +66,9 @@ impl<'a> Interpreter<'a> {
         let value = match &own.def {
             ParamDef::Value(value) => self.integer(*value, "a parameter")?,
             ParamDef::Formula(term) => self.term(term),
-            ParamDef::Load { .. } | ParamDef::Distance(..) => self.size(self.scenario.draw(param)),
+            ParamDef::Load { .. } | ParamDef::Distance(..) | ParamDef::Extreme { .. } => {
+                self.size(self.scenario.draw(param))
+            }
         };
         self.set(param, value);
         Ok(())

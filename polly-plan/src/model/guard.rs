@@ -1,10 +1,10 @@
 //! The run-time conditions under which the model describes the region.
 
-use super::ExprId;
+use super::{ExprId, ParamDef};
 use crate::math::{Poly, Term, Var};
 
 /// The rows `first..=last` of a table whose entry for row `r` is at `base + offset + r * stride`.
-#[derive(Clone, PartialEq, Eq, Debug)]
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
 pub struct TableRows {
     pub table: Table,
     pub first: Term,
@@ -107,7 +107,7 @@ impl Table {
 }
 
 impl TableRows {
-    fn params(&self) -> Vec<Var> {
+    pub(super) fn params(&self) -> Vec<Var> {
         [vec![self.table.base], self.table.offset.vars(), self.first.vars(), self.last.vars()].concat()
     }
 }
@@ -127,6 +127,12 @@ impl super::Model {
     /// Why the guard can fail, once for each test.
     pub fn tested_purposes(&self) -> impl Iterator<Item = Purpose> {
         self.guard.iter().filter(|check| !matches!(check.test, Test::Load(_))).map(|check| check.purpose)
+    }
+
+    /// Whether the test goes through an array of indices.
+    pub fn scans_indices(&self, test: &Test) -> bool {
+        let params = self.params_behind(self.params_of(test));
+        params.iter().any(|param| matches!(self.params[param.index()].def, ParamDef::Extreme { .. }))
     }
 
     pub fn params_of(&self, test: &Test) -> Vec<Var> {

@@ -35,6 +35,11 @@ pub enum ParamDef {
     /// The bytes from the second pointer to the first.
     Distance(Var, Var),
     Formula(Term),
+    /// The least or the greatest of some integers in memory, which the guard goes through.
+    Extreme {
+        entries: TableRows,
+        is_greatest: bool,
+    },
 }
 
 /// A pointer, or an integer taken as signed.
@@ -315,6 +320,7 @@ impl Model {
             ParamDef::Load { base, offset, .. } => [vec![*base], offset.vars()].concat(),
             ParamDef::Distance(first, second) => vec![*first, *second],
             ParamDef::Formula(term) => term.vars(),
+            ParamDef::Extreme { entries, .. } => entries.params(),
         }
     }
 
@@ -327,8 +333,8 @@ impl Model {
         polys.flat_map(Poly::vars).collect()
     }
 
-    /// The parameters read from memory that these are computed from, themselves included.
-    pub fn loads_behind(&self, params: Vec<Var>) -> Vec<Var> {
+    /// The parameters that these are computed from, themselves included.
+    fn params_behind(&self, params: Vec<Var>) -> Vec<Var> {
         let (mut pending, mut seen) = (params, Vec::new());
         while let Some(param) = pending.pop() {
             if !seen.contains(&param) {
@@ -336,8 +342,14 @@ impl Model {
                 pending.extend(self.operands_of(param));
             }
         }
-        seen.retain(|param| matches!(self.params[param.index()].def, ParamDef::Load { .. }));
         seen
+    }
+
+    /// Those of them that are read from memory.
+    pub fn loads_behind(&self, params: Vec<Var>) -> Vec<Var> {
+        let mut loads = self.params_behind(params);
+        loads.retain(|param| matches!(self.params[param.index()].def, ParamDef::Load { .. }));
+        loads
     }
 
     pub fn name(&self, var: Var) -> String {

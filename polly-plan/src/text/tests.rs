@@ -19,6 +19,7 @@ param m
 param A, T, B: ptr
 param p1 = load(T, 8*m + 16, 8); name("grid->\"rows\"")
 param gap = distance(A, B)
+param top: i32 = greatest(rows(table(B, 0, 4), 0, n - 1))
 param half = formula(floor(sum(min(n, m), product(n, max(m, 1))), 2))
 counter j; exits
 counter i, j'2

@@ -142,7 +142,7 @@ void one_array(ARRAYS, double ****cells) {
 void restricted(long n, double *EITHER(, __restrict) c, double *EITHER(, __restrict) a, double *b, long *pick) {
   // CHECK: [[@LINE+2]]:3: remark: not optimized: a subscript of a depends on data (values read from pick){{.*}} restrict
   // AFTER: [[@LINE+1]]:3: remark: optimized:
-  FOR(i) FOR(j) FOR(k) c[i * n + j] += a[pick[i] * n + k] * b[k * n + j];
+  FOR(i) FOR(j) FOR(k) c[i * n + j] += a[pick[pick[i]] * n + k] * b[k * n + j];
 }
 
 void not_from_data(long n, double *EITHER(, __restrict) c, double *EITHER(, __restrict) a, double *b) {

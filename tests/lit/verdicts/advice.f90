@@ -33,7 +33,7 @@ subroutine pointers(n, c, a, pick)
   ! CHECK: [[@LINE+2]]:3: remark: not optimized: a subscript of a depends on data (values read from pick){{.*}}nor targets
   ! AFTER: [[@LINE+1]]:3: remark: optimized:
   do i = 1, n
-    do j = 1, n; do k = 1, n; c(i, j) = c(i, j) + a(i, k) * a(k, pick(j)); end do; end do
+    do j = 1, n; do k = 1, n; c(i, j) = c(i, j) + a(i, k) * a(k, pick(pick(j))); end do; end do
   end do
 end
 

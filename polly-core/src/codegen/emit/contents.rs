@@ -1,7 +1,7 @@
 //! What memory and registers are known to hold.
 
 use llvm_bridge::Value;
-use polly_plan::math::Poly;
+use polly_plan::math::{Poly, Var};
 use polly_plan::model::{ArrayId, Ty};
 
 use super::members::LANE;
@@ -17,6 +17,8 @@ pub struct Cells {
 
 struct Known {
     cells: Cells,
+    /// The values of the dynamic variables in its address.
+    dynamics: Vec<(Var, Value)>,
     value: Value,
     /// Of the branch in which it was learnt.
     depth: usize,
@@ -42,12 +44,13 @@ impl Contents {
         self.known.retain(|known| known.depth <= self.depth);
     }
 
-    pub fn get(&self, cells: &Cells) -> Option<Value> {
-        self.known.iter().find(|known| known.cells == *cells).map(|known| known.value)
+    pub fn get(&self, cells: &Cells, dynamics: &[(Var, Value)]) -> Option<Value> {
+        let is_same = |known: &&Known| known.cells == *cells && known.dynamics == dynamics;
+        self.known.iter().find(is_same).map(|known| known.value)
     }
 
-    pub fn learn(&mut self, cells: Cells, value: Value) {
-        self.known.push(Known { cells, value, depth: self.depth });
+    pub fn learn(&mut self, cells: Cells, dynamics: &[(Var, Value)], value: Value) {
+        self.known.push(Known { cells, dynamics: dynamics.to_vec(), value, depth: self.depth });
     }
 
     pub fn forget_all(&mut self) {
@@ -70,7 +73,11 @@ impl Contents {
                 .as_constant()?;
             let (old, new) =
                 (bytes(&known.cells, known.value.ty().lanes().unwrap_or(1))?, bytes(stored, lanes)?);
-            Some(known.cells.row == stored.row && (gap + old.end <= new.start || new.end <= gap + old.start))
+            Some(
+                known.dynamics.is_empty()
+                    && known.cells.row == stored.row
+                    && (gap + old.end <= new.start || new.end <= gap + old.start),
+            )
         };
         self.known.retain(|known| known.cells.array != stored.array || is_elsewhere(known) == Some(true));
     }

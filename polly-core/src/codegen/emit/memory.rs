@@ -49,15 +49,13 @@ impl<'a> Memory<'a> {
     }
 
     pub fn load(&self, values: &mut Values, placed: Placed) -> Value {
-        let (is_exact, ty) = (placed.dynamics.is_empty(), placed.cells.ty);
-        if let Some(known) = values.contents.get(&placed.cells).filter(|_| is_exact) {
+        let ty = placed.cells.ty;
+        if let Some(known) = values.contents.get(&placed.cells, &placed.dynamics) {
             return known;
         }
         let stored = self.load_lanes(values, &placed);
         let value = if in_memory(ty) == ty { stored } else { values.apply(Op::Trunc, ty, &[stored]) };
-        if is_exact {
-            values.contents.learn(placed.cells, value);
-        }
+        values.contents.learn(placed.cells, &placed.dynamics, value);
         value
     }
 
@@ -118,7 +116,7 @@ impl<'a> Memory<'a> {
         if dynamics.is_empty() && !cells.row.has(LANE) {
             values.contents.forget_near(cells, *lanes);
             if is_scalar || (mask.is_none() && stride.is_some_and(|stride| stride != 0)) {
-                values.contents.learn(cells.clone(), value);
+                values.contents.learn(cells.clone(), &[], value);
             }
         } else {
             values.contents.forget_array(cells.array);

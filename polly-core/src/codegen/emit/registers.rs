@@ -67,9 +67,9 @@ impl Slot {
     }
 
     fn load_whole(&self, values: &mut Values) -> Value {
-        values.contents.get(&self.name).unwrap_or_else(|| {
+        values.contents.get(&self.name, &[]).unwrap_or_else(|| {
             let value = values.ir.load(self.ty, self.address, 8);
-            values.contents.learn(self.name.clone(), value);
+            values.contents.learn(self.name.clone(), &[], value);
             value
         })
     }
@@ -97,6 +97,6 @@ impl Slot {
         };
         ir.store(value, self.address, 8);
         values.contents.forget_near(&self.name, 1);
-        values.contents.learn(self.name, value);
+        values.contents.learn(self.name, &[], value);
     }
 }

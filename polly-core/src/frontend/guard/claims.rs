@@ -176,7 +176,7 @@ impl<'a> GuardBuilder<'a> {
 
     /// The rows of a table that the guard may read. The original reads the first and the last of
     /// them, so those between are in the same object. Each use must run throughout its domain.
-    fn rows_read(&mut self, table: Table, uses: &[(Poly, &[Aff])]) -> Result<TableRows, Stop> {
+    pub(super) fn rows_read(&mut self, table: Table, uses: &[(Poly, &[Aff])]) -> Result<TableRows, Stop> {
         let negated: Vec<_> = uses.iter().map(|(row, domain)| (-row.clone(), *domain)).collect();
         let first = -self.prover().reached_maximum(&negated).ok_or(Refusal::VaryingBase)?;
         let last = self.prover().reached_maximum(uses).ok_or(Refusal::VaryingBase)?;

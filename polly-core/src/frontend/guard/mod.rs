@@ -1,6 +1,7 @@
 //! Completes the guard: when parameters may be read from memory, and which spans must be apart.
 
 mod claims;
+mod indices;
 mod loads;
 mod order;
 mod overlap;

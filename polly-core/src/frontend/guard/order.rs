@@ -28,6 +28,7 @@ impl GuardBuilder<'_> {
         // Loops over rows come last: their bounds rely on all the other checks.
         waiting.sort_by_key(|Waiting { pending: PendingCheck { position, check }, .. }| {
             let rank = match &check.test {
+                test if model.scans_indices(test) => 4,
                 test if self.size_protection.as_ref() == Some(test) => 1,
                 Test::Uniform { .. } => 2,
                 Test::RowsApart(_) => 3,

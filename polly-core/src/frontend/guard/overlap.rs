@@ -17,8 +17,11 @@ const MOST_PAIRS: usize = 48;
 const MOST_PAIRS_OF_VIEWS: usize = 10;
 
 impl GuardBuilder<'_> {
-    pub(super) fn keep_apart(&mut self, claims: Vec<Claim>) -> Result<(), Stop> {
+    pub(super) fn keep_apart(&mut self, mut claims: Vec<Claim>) -> Result<(), Stop> {
         let pairs = self.pairs_that_may_meet(&claims)?;
+        if pairs.len() <= MOST_PAIRS {
+            self.bound_by_indices(&mut claims, &pairs);
+        }
         let is_sorted = |pair: &&[usize; 2]| {
             pairs.len() > MOST_PAIRS || pair.iter().any(|&index| claims[index].has_rows())
         };

@@ -12,6 +12,7 @@
 
 use crate::dependences::Kind;
 use crate::math::{Aff, Var};
+use crate::model::Access;
 use crate::plan::{Loop, Step};
 use crate::schedule::candidate::Candidate;
 use crate::schedule::context::Context;
@@ -254,6 +255,20 @@ impl Inner<'_> {
         }
     }
 
+    /// Whether rows read each other's cells, and those are in the cache, so that loads set the pace.
+    fn is_stencil_in_tile(&self, rows: Var, above: &[Var]) -> bool {
+        let reads: Vec<_> = self.body.loads().map(|(_, read)| read.interior().0).collect();
+        let below =
+            |read: &Access| read.map_address(&|var| (var == rows).then(|| Aff::from(rows) + 1)).offset;
+        let is_shared = |read: &Access| {
+            read.offset.has(rows)
+                && reads.iter().any(|other| other.array == read.array && other.offset == below(read))
+        };
+        self.group.items[0].swept_width.is_some()
+            && self.group.is_parallel_inside(rows, above)
+            && reads.iter().any(is_shared)
+    }
+
     fn add_rows(&self, stream: &mut Stream) {
         let (context, group, body) = (self.context, self.group, self.body);
         let Some((&rows, above)) = self.outer.split_last() else { return };
@@ -261,6 +276,15 @@ impl Inner<'_> {
         let origins = [self.counter, rows]
             .map(|counter| context.extents.window_origin(group.items[0].piece.stmt, counter));
         if origins.iter().flatten().any(|origin| origin.has(rows) || origin.has(self.counter)) {
+            return;
+        }
+        if stream.shape.lanes.is_some() && self.is_stencil_in_tile(rows, above) {
+            let most = TUNING.largest_stream_body / self.operations;
+            let row_count = TUNING.stencil_rows.min(most);
+            if row_count > 1 {
+                stream.shape =
+                    Arrangement { rows: Some(rows), row_count, vectors: 1, ..stream.shape.clone() };
+            }
             return;
         }
         let (wanted, skew) = if stream.shape.lanes.is_some() {

@@ -18,6 +18,7 @@ use crate::schedule::decision::Decision;
 use crate::schedule::group::{Group, Item};
 use crate::schedule::nest::PartialNest;
 use crate::schedule::shifts;
+use crate::schedule::tuning::TUNING;
 
 /// What is left of the traffic: the edges of a tile, and the lines that it moves between the caches.
 const TRAFFIC_SHARE: f64 = 0.25;
@@ -110,7 +111,10 @@ fn tile_sizes(context: &Context, group: &Group, rank: usize) -> Vec<i64> {
         1 => vec![caches[0] / 2 / bytes / 64 * 64],
         // Whole groups of rows, which a sweep in place runs as a wavefront.
         2 if group.is_perfect() => vec![(caches[1] / 2 / bytes / 1024 / 48).max(1) * 48, 1024],
-        2 => vec![(caches[1] / 2 / bytes / 512 / 6).max(2) * 6, 512],
-        _ => [vec![((caches[1] / bytes / 256) as f64).sqrt().max(6.0) as i64; rank - 1], vec![1024]].concat(),
+        2 => vec![(caches[1] / 2 / bytes / 512 / 12).max(1) * 12, 512],
+        _ => {
+            let side = ((caches[1] / bytes / 256) as f64).sqrt().max(8.0) as i64;
+            [vec![side / TUNING.stencil_rows * TUNING.stencil_rows; rank - 1], vec![1024]].concat()
+        }
     }
 }

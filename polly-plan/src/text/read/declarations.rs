@@ -67,6 +67,9 @@ impl<'a> Reader<'a> {
         let Some(value) = &own.value else { return Ok(()) };
         self.model.params[param.index()].def = match value.as_call() {
             Some(("formula", [term])) => ParamDef::Formula(self.term(term)?),
+            Some((which @ ("least" | "greatest"), [entries])) => {
+                ParamDef::Extreme { entries: self.rows(entries)?, is_greatest: which == "greatest" }
+            }
             Some(("distance", [first, second])) => {
                 ParamDef::Distance(self.param(first)?, self.param(second)?)
             }

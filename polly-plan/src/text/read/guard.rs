@@ -59,7 +59,7 @@ impl<'a> Reader<'a> {
         Ok(Span { anchor, start: self.term(start)?, end: self.term(end)? })
     }
 
-    fn rows(&self, phrase: &Phrase<'a>) -> Read<TableRows> {
+    pub(super) fn rows(&self, phrase: &Phrase<'a>) -> Read<TableRows> {
         let Some(("rows", [table, first, last])) = phrase.as_call() else {
             return Err("expected rows(TABLE, FIRST, LAST)".to_owned());
         };

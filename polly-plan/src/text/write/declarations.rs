@@ -82,6 +82,9 @@ impl TextWriter<'_> {
                 format!(" = distance({}, {})", self.names.of_var(*first), self.names.of_var(*second))
             }
             ParamDef::Formula(term) => format!(" = formula({})", self.term(term)),
+            ParamDef::Extreme { entries, is_greatest } => {
+                format!(" = {}({})", if *is_greatest { "greatest" } else { "least" }, self.rows(entries))
+            }
         };
         Declared {
             keyword: "param",

@@ -41,7 +41,7 @@ impl TextWriter<'_> {
         format!("span({anchor}, {}, {})", self.term(&span.start), self.term(&span.end))
     }
 
-    fn rows(&self, rows: &TableRows) -> String {
+    pub(super) fn rows(&self, rows: &TableRows) -> String {
         format!("rows({}, {}, {})", self.table(&rows.table), self.term(&rows.first), self.term(&rows.last))
     }
 
