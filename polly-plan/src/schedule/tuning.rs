@@ -66,8 +66,8 @@ pub struct Tuning {
     pub strip_rows: i64,
     /// A few groups of lanes, and short enough for a strip's scratch to be on the stack.
     pub strip_length: i64,
-    /// Of a stencil, at a time. More would lie in too many pages.
-    pub stencil_rows: i64,
+    /// Of a sweep within a tile, at a time. More would lie in too many pages.
+    pub swept_rows: i64,
     /// A steeper skew spends more on the ends of the rows, or of the tiles, than it gains.
     pub most_row_skew: i64,
     pub most_time_skew: i64,
@@ -106,7 +106,7 @@ pub const TUNING: Tuning = Tuning {
     tiny_block_sizes: [11, 3],
     strip_rows: 8,
     strip_length: 64,
-    stencil_rows: 4,
+    swept_rows: 4,
     most_row_skew: 4,
     most_time_skew: 32,
 };

@@ -255,13 +255,14 @@ impl Inner<'_> {
         }
     }
 
-    /// Whether rows read each other's cells, and those are in the cache, so that loads set the pace.
-    fn is_stencil_in_tile(&self, rows: Var, above: &[Var]) -> bool {
+    /// Whether rows read the same cells, as a stencil's do. Several rows also keep more lines on their way from memory.
+    fn shares_reads_in_tile(&self, rows: Var, above: &[Var]) -> bool {
         let reads: Vec<_> = self.body.loads().map(|(_, read)| read.interior().0).collect();
         let below =
             |read: &Access| read.map_address(&|var| (var == rows).then(|| Aff::from(rows) + 1)).offset;
         let is_shared = |read: &Access| {
-            read.offset.has(rows)
+            read.offset.has(self.counter)
+                && read.row.is_zero()
                 && reads.iter().any(|other| other.array == read.array && other.offset == below(read))
         };
         self.group.items[0].swept_width.is_some()
@@ -278,9 +279,9 @@ impl Inner<'_> {
         if origins.iter().flatten().any(|origin| origin.has(rows) || origin.has(self.counter)) {
             return;
         }
-        if stream.shape.lanes.is_some() && self.is_stencil_in_tile(rows, above) {
+        if stream.shape.lanes.is_some() && self.shares_reads_in_tile(rows, above) {
             let most = TUNING.largest_stream_body / self.operations;
-            let row_count = TUNING.stencil_rows.min(most);
+            let row_count = TUNING.swept_rows.min(most);
             if row_count > 1 {
                 stream.shape =
                     Arrangement { rows: Some(rows), row_count, vectors: 1, ..stream.shape.clone() };

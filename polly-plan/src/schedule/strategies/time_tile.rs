@@ -114,7 +114,7 @@ fn tile_sizes(context: &Context, group: &Group, rank: usize) -> Vec<i64> {
         2 => vec![(caches[1] / 2 / bytes / 512 / 12).max(1) * 12, 512],
         _ => {
             let side = ((caches[1] / bytes / 256) as f64).sqrt().max(8.0) as i64;
-            [vec![side / TUNING.stencil_rows * TUNING.stencil_rows; rank - 1], vec![1024]].concat()
+            [vec![side / TUNING.swept_rows * TUNING.swept_rows; rank - 1], vec![1024]].concat()
         }
     }
 }
