@@ -270,6 +270,21 @@ pub struct Prediction {
     pub streamed: f64,
     /// The original's cycles in those two cases, for each instance of its most frequent statement.
     pub original_cycles: [f64; 2],
+    /// Whether the work of that statement grows faster than any of its arrays, as in a product.
+    pub reuses_data: bool,
+}
+
+impl Prediction {
+    /// Those of the new loops, likewise.
+    pub fn new_cycles(self) -> [f64; 2] {
+        [self.original_cycles[0] / self.cached, self.original_cycles[1] / self.streamed]
+    }
+
+    /// The same new loops against another prediction's original.
+    pub fn against(self, other: Self) -> Self {
+        let [cached, streamed] = [0, 1].map(|end| other.original_cycles[end] / self.new_cycles()[end]);
+        Self { cached, streamed, ..other }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -157,10 +157,16 @@ impl Builder {
 
     /// A zeroed internal variable.
     pub fn global(&self, name: &str, ty: Type) -> Value {
+        self.global_from(name, ty.zero())
+    }
+
+    /// An internal variable that starts as this constant.
+    pub fn global_from(&self, name: &str, initial: Value) -> Value {
+        assert!(initial.is_constant());
         unsafe {
-            let global = LLVMAddGlobal(self.function.module(), ty.raw(), c_name(name).as_ptr());
+            let global = LLVMAddGlobal(self.function.module(), initial.ty().raw(), c_name(name).as_ptr());
             LLVMSetLinkage(global, LLVMLinkage::LLVMInternalLinkage);
-            LLVMSetInitializer(global, ty.zero().raw());
+            LLVMSetInitializer(global, initial.raw());
             LLVMSetAlignment(global, 8);
             Value::of(global)
         }

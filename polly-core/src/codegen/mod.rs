@@ -64,6 +64,8 @@ pub struct Change {
     pub lifted: Model,
     /// For the machine that the function is compiled for.
     pub program: Program,
+    /// What that program uses of the machine beyond LLVM's own choice.
+    pub extension: Option<Extension>,
     /// For CPUs with more than that, the widest first.
     pub wider: Vec<(Extension, Program)>,
     /// For a GPU, which is tried first.
@@ -75,7 +77,17 @@ pub struct Change {
 
 impl Change {
     pub fn new(site: Site, links: Links, lifted: Model, program: Program, notes: Vec<String>) -> Self {
-        Self { site, links, lifted, program, wider: Vec::new(), offload: None, reversed: None, notes }
+        Self {
+            site,
+            links,
+            lifted,
+            program,
+            extension: None,
+            wider: Vec::new(),
+            offload: None,
+            reversed: None,
+            notes,
+        }
     }
 
     /// For a nest that gains nothing on this CPU, but may get versions for others.
@@ -218,7 +230,7 @@ fn emit_versions<'a>(setting: &Setting<'a>, mut guard: Guard<'a>) -> Vec<Version
         }
     }
     guard.emit_thresholds(thresholds(change).1, &[]);
-    versions.push(Version::emit(setting, guard, &change.program, None));
+    versions.push(Version::emit(setting, guard, &change.program, change.extension));
     versions
 }
 

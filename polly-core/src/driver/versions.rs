@@ -1,4 +1,5 @@
-//! Decides which CPUs get versions of their own, and plans a changed region again for each.
+//! Decides which CPUs get versions of their own, and plans a changed region again for each. Also gives
+//! a region the full width of a CPU of which LLVM uses only half.
 
 use std::slice;
 
@@ -10,6 +11,7 @@ use polly_plan::model::{Model, Op};
 use polly_plan::options::{Extension, Options};
 use polly_plan::pipeline::{self, Findings, Job, StageEnd};
 use polly_plan::plan::Step;
+use polly_plan::verdict::Stop;
 
 use super::panics;
 use crate::codegen::Change;
@@ -21,9 +23,15 @@ const HOSTED_SYSTEMS: [&str; 5] = ["linux", "freebsd", "netbsd", "openbsd", "app
 /// again, whatever its size, and a run of shallow nests must leave some for a deep one.
 const MOST_NESTS: usize = 12;
 
+/// Intel's servers lower their clock for 512-bit vectors, which is why LLVM stops at 256. So the full
+/// width must promise this much, in a nest that does not wait for memory at any width.
+const LEAST_FULL_WIDTH_GAIN: f64 = 1.15;
+
 /// The versions have budgets of their own, so that they take nothing from a later nest.
 pub struct Widener {
     machines: Vec<(Extension, Machine)>,
+    /// The build's own machine, if it has wider vectors than LLVM uses.
+    at_full_width: Option<Machine>,
     steps_left: u64,
     growth_left: usize,
     /// Those of the nests so far.
@@ -50,7 +58,14 @@ impl Widener {
                 && baseline.vector_bits == 128
                 && allows(function, *extension)
         });
+        let cpu = function.string_attribute("target-cpu").unwrap_or_else(|| "generic".to_owned());
+        let is_held_back = baseline.vector_bits == 256
+            && baseline.has_masks()
+            && Family::of(&cpu).unit_bits == 512
+            && options.cpu_versions.contains(&Extension::Avx512)
+            && allows(function, Extension::Avx512);
         Self {
+            at_full_width: is_held_back.then(|| Machine { vector_bits: 512, ..baseline.clone() }),
             machines: wanted.map(|extension| (extension, machine_with(extension))).collect(),
             steps_left: options.scale(budget::FUNCTION_STEPS),
             growth_left: options.scale(2 * budget::FUNCTION_GROWTH as u64) as usize,
@@ -65,34 +80,59 @@ impl Widener {
 
     /// `job` is the one that made the change. A version that cannot be planned is left out.
     pub fn widen(&mut self, change: &mut Change, job: Job) {
-        let depth = change.lifted.depth();
-        if self.machines.is_empty()
-            || self.depths.iter().filter(|&&other| other == depth).count() == MOST_NESTS
-            || job.options.import
+        if job.options.import
             || job.options.export
             || !(has_vectors(&change.program.code) || change.program.is_never_chosen())
         {
             return;
         }
+        match self.at_full_width.clone() {
+            Some(machine) => self.take_full_width(change, &Job { machine: &machine, ..job }),
+            None => self.add_versions(change, job),
+        }
+    }
 
-        let (options, mut job) = (job.options, job);
-        for (extension, machine) in &self.machines {
+    /// The new loops replace the narrower ones, since every CPU that runs the program has their vectors.
+    fn take_full_width(&mut self, change: &mut Change, job: &Job) {
+        let Some(narrow) = change.program.prediction.filter(|own| own.reuses_data) else { return };
+        let Ok((mut program, notes)) = self.plan(change, job) else { return };
+        // The original stays at LLVM's width.
+        program.prediction = program.prediction.map(|own| own.against(narrow));
+        let pays = program.prediction.is_some_and(|own| own.cached >= LEAST_FULL_WIDTH_GAIN * narrow.cached);
+        if pays && has_vectors(&program.code) && program.size() <= self.room(job.options) {
+            self.growth_left -= program.size().saturating_sub(change.program.size());
+            (change.program, change.notes, change.extension) = (program, notes, Some(Extension::Avx512));
+            change.notes.push("512-bit vectors".to_owned());
+        }
+    }
+
+    fn plan(&mut self, change: &Change, job: &Job) -> Result<(Program, Vec<String>), Stop> {
+        let steps = self.steps_left.min(job.options.scale(budget::NEST_STEPS));
+        let run =
+            || pipeline::run(job, change.lifted.clone(), &mut Findings::default(), &mut |_: StageEnd| {});
+        let (planned, spent) = budget::with_steps(steps, || panics::catch(run));
+        self.steps_left -= spent;
+        planned
+    }
+
+    /// The most instructions that one more version may have.
+    fn room(&self, options: &Options) -> usize {
+        self.growth_left.min(options.scale(budget::NEST_GROWTH as u64) as usize)
+    }
+
+    fn add_versions(&mut self, change: &mut Change, job: Job) {
+        let depth = change.lifted.depth();
+        if self.machines.is_empty()
+            || self.depths.iter().filter(|&&other| other == depth).count() == MOST_NESTS
+        {
+            return;
+        }
+        let (machines, mut job) = (self.machines.clone(), job);
+        for (extension, machine) in &machines {
             let needs_fences =
                 *extension == Extension::Avx512 && change.site.rounding.may_contract && !machine.has_fma;
             job.machine = machine;
-            let steps = self.steps_left.min(options.scale(budget::NEST_STEPS));
-            let (planned, spent) = budget::with_steps(steps, || {
-                panics::catch(|| {
-                    pipeline::run(
-                        &job,
-                        change.lifted.clone(),
-                        &mut Findings::default(),
-                        &mut |_: StageEnd| {},
-                    )
-                })
-            });
-            self.steps_left -= spent;
-            let limit = self.growth_left.min(options.scale(budget::NEST_GROWTH as u64) as usize);
+            let (planned, limit) = (self.plan(change, &job), self.room(job.options));
             let pays = |program: &Program| {
                 has_vectors(&program.code)
                     && !(needs_fences && leaves_products_to_llvm(&program.code, &program.model))

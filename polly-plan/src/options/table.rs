@@ -343,7 +343,7 @@ pub static OPTIONS: &[Spec] = &[
     value(
         "polly-cpu-versions",
         "avx2,avx512|none",
-        "The versions that new loops get on x86-64 without `-march`, to be chosen at run time. Both by default.",
+        "The versions that new loops get on x86-64 without `-march`, to be chosen at run time. Both by default. `avx512` also allows 512-bit vectors on Xeons.",
         |o, text| {
             let known = Extension::WIDEST_FIRST.map(|extension| (extension.name(), Some(extension)));
             let choices = [known.as_slice(), &[("none", None)]].concat();

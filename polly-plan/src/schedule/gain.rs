@@ -2,7 +2,7 @@
 
 use super::candidate::{Candidate, Estimate};
 use super::context::Context;
-use super::cost::{Body, CACHE_LINE, Cost};
+use super::cost::{Body, CACHE_LINE, Cost, Stride};
 use super::decision::{Decision, Loss};
 use super::tuning::TUNING;
 use super::{original, reach};
@@ -54,6 +54,7 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
         streamed: total(|body| body.before.streamed()) / total(|body| body.after.streamed()),
         original_cycles: [total(|body| body.before.cached), total(|body| body.before.streamed())]
             .map(|all| all / instances),
+        reuses_data: greatest(bodies.iter(), |_| 1.0).is_some_and(|body| reuses_data(context, body.stmt)),
     };
     log::debug!("{prediction:?}");
     let heaviest = greatest(bodies.iter().filter(|body| body.limit.is_some()), |body| body.before.cached);
@@ -110,6 +111,14 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
         pays_when: thresholds,
         points,
         cycles: estimate.cost.cached.max(0.05),
+    })
+}
+
+fn reuses_data(context: &Context, stmt: usize) -> bool {
+    let (body, loops) = (Body::new(context.model, [stmt]), &context.model.stmts[stmt].place.loops);
+    body.uses().iter().all(|own| {
+        loops.iter().any(|&counter| body.stride(own.access, counter) == Stride::Zero)
+            || !body.slides(own.access, loops).is_empty()
     })
 }
 

@@ -147,7 +147,7 @@ fn targets() -> [&'static str; 8] {
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512vl") {
         let (narrow, wide) = ("-march=x86-64-v3", "-march=x86-64-v4 -mprefer-vector-width=512");
-        return ["", "", native, native, native, narrow, narrow, wide];
+        return ["", "", native, native, "-march=skylake-avx512", narrow, narrow, wide];
     }
     ["", "", native, native, native, native, native, native]
 }

@@ -88,10 +88,12 @@ impl<'a> Timer<'a> {
         guard.branch(Purpose::NoWrap);
         let (ir, word) = (&guard.ir, guard.ir.int_type(64));
         let points = sizes.points(ir);
-        let countdown = self.countdown(ir);
-        let cycles = self.prediction.original_cycles[0] / self.prediction.cached;
+        let cycles = self.prediction.new_cycles()[0];
         let charge = ((cycles * f64::from(1 << FRACTION_BITS)) as i64).clamp(1, 1 << 20);
-        let left = ir.sub(ir.load_relaxed(word, countdown), ir.mul(points, ir.int(charge)));
+        let (work, new) = (ir.mul(points, ir.int(charge)), ir.new_block("polly.timed"));
+        skip_short_first_run(ir, work, new);
+        let countdown = self.countdown(ir);
+        let left = ir.sub(ir.load_relaxed(word, countdown), work);
         ir.store_relaxed(left, countdown);
         let is_due = ir.less(left, ir.int(0));
 
@@ -109,6 +111,7 @@ impl<'a> Timer<'a> {
         });
         ir.branch(self.records.runs_original(ir, key), original, usual);
         ir.move_to(usual);
+        ir.rejoin(new);
     }
 
     pub fn stop(&self, ir: &Ir, is_original: bool) {
@@ -159,6 +162,16 @@ impl<'a> Timer<'a> {
     fn set(&self, ir: &Ir, word: Sample, value: Value) {
         ir.store(value, ir.word_at(self.sample, word as i64), 8);
     }
+}
+
+/// The first touch of the records faults their pages in, which takes longer than a short run. This flag is
+/// not zero, so it lies among the data that the loader has written already.
+fn skip_short_first_run(ir: &Ir, work: Value, new_loops: Block) {
+    let is_first = ir.global_from("polly_rs.is_first_run", ir.int(1));
+    let timed = ir.begin_rarely(ir.is_set(ir.load_relaxed(ir.int_type(64), is_first)));
+    ir.store_relaxed(ir.int(0), is_first);
+    ir.branch(ir.less(work, ir.int(1 << (PERIOD_BITS + FRACTION_BITS))), new_loops, timed);
+    ir.move_to(timed);
 }
 
 /// The least that the original is expected to cost, over the new loops' cost, before it has been timed.

@@ -79,9 +79,7 @@ impl Selector<'_> {
 fn gain_on_cpu(change: &Change) -> f64 {
     let Some(baseline) = change.program.prediction else { return 1.0 };
     let predictions = change.wider.iter().filter_map(|(_, program)| program.prediction).chain([baseline]);
-    predictions
-        .map(|own| own.cached * baseline.original_cycles[0] / own.original_cycles[0])
-        .fold(1.0, f64::max)
+    predictions.map(|own| own.against(baseline).cached).fold(1.0, f64::max)
 }
 
 /// The positions of the choices, in the order in which to emit them: last first, since a later region may
