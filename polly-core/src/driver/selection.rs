@@ -8,7 +8,7 @@ mod variants;
 use std::borrow::Cow;
 
 pub use interest::has_candidate;
-use interest::is_of_interest;
+use interest::{copies_rows, is_of_interest};
 use llvm_bridge::{Block, Location, TypeKind, Value};
 pub use offload::order_of_emission;
 use polly_plan::budget;
@@ -214,7 +214,8 @@ impl<'a> Selector<'a> {
                     |change| change.program.buffers.is_empty() || self.options.greedy_fusion,
                 )
             });
-            is_plain && is_of_interest(self.cfg, *header, self.options)
+            let follows_as_copy = *header != first && copies_rows(self.cfg, *header);
+            is_plain && (follows_as_copy || is_of_interest(self.cfg, *header, self.options))
         };
         let runs =
             std::iter::successors(Some(Region::of_nest(self.cfg, first)), |region| region.extended(self.cfg));

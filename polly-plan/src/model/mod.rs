@@ -70,6 +70,8 @@ pub struct SourceLoop {
 pub enum Former {
     Blocks,
     Maximum,
+    /// An array that it filled, and the nest that copied it.
+    Temporary,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Debug)]

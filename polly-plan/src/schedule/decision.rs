@@ -83,6 +83,7 @@ impl fmt::Display for Decision {
             Self::RegularSubscripts => f.write_str("made its subscripts regular"),
             Self::Undo(Former::Blocks) => f.write_str("joined the loops over blocks and within them"),
             Self::Undo(Former::Maximum) => f.write_str("kept a maximum for each lane"),
+            Self::Undo(Former::Temporary) => f.write_str("assigned directly, without a temporary array"),
             Self::FewerCalls => f.write_str("took calls out of the inner loop"),
             Self::Expand { array, .. } => write!(f, "expanded {array} into scratch"),
             Self::Share { level } => write!(f, "{level} shared among threads"),

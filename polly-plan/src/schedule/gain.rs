@@ -8,7 +8,7 @@ use super::tuning::TUNING;
 use super::{original, reach};
 use crate::budget;
 use crate::math::{Term, Var};
-use crate::model::{Anchor, Expr, Op, Test};
+use crate::model::{Anchor, Expr, Former, Op, Test};
 use crate::plan::{Prediction, Samples};
 
 pub struct Gain {
@@ -72,13 +72,18 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
         .filter(|own| [Some(main), heaviest].into_iter().flatten().any(|body| own.stmts.contains(&body.stmt)))
         .collect();
     let is_fused = candidate.decisions.iter().any(|decision| matches!(decision, Decision::Fuse { .. }));
+    // A copy that is gone is a certain gain, however small.
+    let inner = context.model.stmts[main.stmt].place.loops.last();
+    let lost_copy =
+        inner.is_some_and(|own| context.model.loops[own.index()].former == Some(Former::Temporary));
+    let least_gain = if lost_copy { 1.0 } else { TUNING.least_gain };
     let thresholds = if options.process_unprofitable {
         Ok(Vec::new())
-    } else if prediction.cached >= TUNING.least_gain {
+    } else if prediction.cached >= least_gain {
         let mut thresholds = vec![points.clone() - overhead(context, candidate, &estimate, main.saving())];
         thresholds.extend(estimate.pays_when.clone());
         // Strides cost nothing while all the lines stay in the first-level cache.
-        if total(|body| body.resident) < TUNING.least_gain * total(|body| body.after.cached) {
+        if total(|body| body.resident) < least_gain * total(|body| body.after.cached) {
             thresholds.push(points.clone() - 4 * context.machine.caches[0] / CACHE_LINE);
         }
         // An order that is faster in the caches may move more lines than the source's.

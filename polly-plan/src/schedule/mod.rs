@@ -35,12 +35,12 @@ use group::Item;
 use crate::budget;
 use crate::dependences::Dependence;
 use crate::machine::Machine;
-use crate::model::Model;
+use crate::model::{Former, Model};
 use crate::options::Options;
 use crate::plan::{Node, Plan};
 use crate::verdict::Stop;
 
-/// With `must_fuse`, the region is several nests, and is of interest only if they fuse.
+/// With `must_fuse`, the region is several nests, and is of interest only if they fuse, or have become one.
 pub fn search(
     model: &Model,
     dependences: &[Dependence],
@@ -50,7 +50,10 @@ pub fn search(
 ) -> Result<Plan, Stop> {
     let context = Context::new(model, dependences, machine, options, strategies::ALL);
     let items = Item::of_source(model);
-    let found = match must_fuse {
+    let first = model.stmts.first().and_then(|stmt| stmt.place.loops.first());
+    let is_one_nest = model.loops.iter().any(|own| own.former == Some(Former::Temporary))
+        && model.stmts.iter().all(|stmt| stmt.place.loops.first() == first);
+    let found = match must_fuse && !is_one_nest {
         true => strategies::fusion::propose(&context, &context.group(items)),
         false => context.cheapest(items),
     };

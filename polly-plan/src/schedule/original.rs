@@ -6,7 +6,7 @@ use super::decision::Loss;
 use super::tuning::TUNING;
 use crate::dependences::{Dependence, Kind, distance};
 use crate::math::Var;
-use crate::model::Access;
+use crate::model::{Access, Former};
 
 pub struct Original {
     /// Of one point.
@@ -29,10 +29,23 @@ pub fn estimate(context: &Context, stmts: &[usize]) -> Original {
     let resident = (cached - jumps as f64 * TUNING.far_access).max(cached.min(1.0));
     let loops: Vec<_> =
         loops.iter().map(|&counter| (counter, context.extents.large_trips(stmts[0], counter))).collect();
+    let copy = match context.model.loops[inner.index()].former {
+        Some(Former::Temporary) => temporary(context, &body),
+        _ => Cost::default(),
+    };
     Original {
-        cost: Cost { cached, traffic: cost::traffic(context.machine, &body, &loops) },
-        resident,
+        cost: Cost { cached, traffic: cost::traffic(context.machine, &body, &loops) } + copy,
+        resident: resident + copy.cached,
         limit,
+    }
+}
+
+/// What it adds to go through a temporary array: a load and a store, and lines that are written and read.
+fn temporary(context: &Context, body: &Body) -> Cost {
+    let (machine, ty) = (context.machine, body.widest());
+    Cost {
+        cached: 2.0 / machine.lanes(ty) as f64,
+        traffic: 2.5 * ty.bytes() as f64 / machine.family.bandwidth[2],
     }
 }
 
@@ -51,7 +64,7 @@ fn cycles(context: &Context, body: &Body, stmts: &[usize], inner: Var) -> (f64, 
     let mut dynamics = uses.iter().flat_map(|own| &own.access.dynamics);
     let has_branches = model.loops[inner.index()].has_exits
         || model.loops[inner.index()].was_irregular
-        || model.loops[inner.index()].former.is_some()
+        || model.loops[inner.index()].former.is_some_and(|former| former != Former::Temporary)
         || dynamics.any(|dynamic| dynamic.interior.is_some() && body.varies(dynamic.value, inner));
     // LLVM packs some fields of a record into short vectors.
     let packing = if carried.is_empty() && uses.iter().any(|own| body.is_field(own.access, inner)) {

@@ -8,6 +8,7 @@ mod blocks;
 mod branches;
 mod calls;
 mod carried;
+mod copies;
 mod counters;
 pub mod dead;
 mod diagonal;
@@ -42,6 +43,9 @@ pub fn simplify(model: &mut Model, isl: &isl::Ctx, has_own_order: bool) -> Resul
         settle_scalars(model, has_own_order)?;
     }
     fills::retype_fills(model);
+    if has_own_order {
+        copies::assign_directly(model);
+    }
     products::regroup_and_contract(model);
     counters::straighten(model, has_own_order);
     diagonal::split_at_skipped_iterations(model, has_own_order);

@@ -1,5 +1,5 @@
 // Statements that read through the same index share one load, and all that is computed from it.
-// RUN: %clang -O2 --target=x86_64-linux-gnu -march=x86-64-v3 -Rpass=polly-rs -mllvm -polly-process-unprofitable -fno-unroll-loops -S -emit-llvm %s -o %t.ll 2>&1 | FileCheck %s
+// RUN: %clang -O2 --target=x86_64-linux-gnu -march=x86-64-v3 -Rpass=polly-rs -mllvm -polly-process-unprofitable -fno-unroll-loops -fno-vectorize -S -emit-llvm %s -o %t.ll 2>&1 | FileCheck %s
 // RUN: grep -c 'fmul <4 x double>' %t.ll | grep -x 1
 
 void spread(long n, long m, const int *pick, const double *x, double *restrict a, double *restrict b) {

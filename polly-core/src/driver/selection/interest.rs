@@ -30,6 +30,11 @@ pub fn is_of_interest(cfg: &Cfg, header: BlockId, options: &Options) -> bool {
         || cfg.latches(header).any(|latch| latch.loop_property(INLINED).is_some())
 }
 
+/// Whether it is a nest whose inner loop LLVM has made a call of.
+pub fn copies_rows(cfg: &Cfg, header: BlockId) -> bool {
+    cfg.instructions(&cfg.loops[&header].blocks).any(|own| own.intrinsic().as_deref() == Some("memcpy"))
+}
+
 /// A square root that sets `errno`, or a division beside an ordered sum, stays scalar in LLVM.
 fn has_slow_work_and_an_obstacle(cfg: &Cfg, header: BlockId) -> bool {
     let has_sum = cfg.nodes[header]

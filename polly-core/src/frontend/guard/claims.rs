@@ -112,8 +112,8 @@ impl<'a> GuardBuilder<'a> {
 
     fn claim_memory(&mut self, extent: &'a Extent, base: Var) -> Claim<'a> {
         let (object, claim) = (self.symbols.origins[&base], self.claim_sites(extent, Anchor::Pointer(base)));
-        self.output.model.array_mut(extent.array).is_local =
-            claim.is_written() && is_dead_after(self.scope.cfg, self.scope.region, object);
+        self.output.model.array_mut(extent.array).is_local = claim.is_written()
+            && is_dead_after(self.scope.source.host, self.scope.cfg, self.scope.region, object);
         // Whatever its subscripts are, they stay within a declared object.
         let whole = || {
             let bytes = self.scope.source.function.object_bytes(object)?;

@@ -1,22 +1,22 @@
 //! Whether what a region leaves in a local array is ever read.
 
-use llvm_bridge::{Opcode, Value};
+use llvm_bridge::{Host, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use super::cfg::Cfg;
 use super::region::Region;
+use super::temporaries;
 
-/// Whether the object is on the stack, and nothing reads it after the region before its lifetime
-/// ends or restarts. The region's own reads count if it can run again: the original loops may run
+/// Whether the object's address stays in the function, and nothing reads it after the region before its
+/// lifetime ends or restarts. The region's own reads count if it can run again: the original loops may run
 /// then, and read what the new ones would not.
-pub fn is_dead_after(cfg: &Cfg, region: &Region, object: Value) -> bool {
-    let Some(readers) = object.is(Opcode::LLVMAlloca).then(|| readers(object)).flatten() else {
-        return false;
-    };
+pub fn is_dead_after(host: &Host, cfg: &Cfg, region: &Region, object: Value) -> bool {
+    let Some(uses) = temporaries::uses(host, object) else { return false };
+    let readers: FxHashSet<_> = uses.iter().copied().filter(|&user| may_read(user, &uses, object)).collect();
     let exit = region.nests.last().and_then(|&last| cfg.main_exit(last));
     let (mut pending, mut seen) = (Vec::from_iter(exit.map(|(_, to)| to)), FxHashSet::default());
     let is_marker = |user: &Value| user.is_lifetime_marker();
-    let markers: Vec<_> = object.users().filter(is_marker).collect();
+    let markers: Vec<_> = object.users().filter(is_marker).chain([object]).collect();
     let eventful: FxHashSet<_> =
         readers.iter().chain(&markers).filter_map(|&user| cfg.block_of(user)).collect();
     while let Some(id) = pending.pop() {
@@ -33,24 +33,9 @@ pub fn is_dead_after(cfg: &Cfg, region: &Region, object: Value) -> bool {
     polly_plan::budget::spend(seen.len() as u64)
 }
 
-/// The instructions that may read the object. None if its address escapes.
-fn readers(object: Value) -> Option<FxHashSet<Value>> {
-    let (mut pointers, mut readers) = (vec![object], FxHashSet::default());
-    while let Some(pointer) = pointers.pop() {
-        for user in pointer.users() {
-            let intrinsic = user.intrinsic().unwrap_or_default();
-            match user.opcode()? {
-                Opcode::LLVMGetElementPtr => pointers.push(user),
-                Opcode::LLVMStore if user.operand(0) != pointer => {}
-                Opcode::LLVMLoad => _ = readers.insert(user),
-                Opcode::LLVMCall if intrinsic == "memcpy" && user.operand(1) == pointer => {
-                    _ = readers.insert(user)
-                }
-                Opcode::LLVMCall if ["memset", "memcpy"].contains(&intrinsic.as_str()) => {}
-                Opcode::LLVMCall if user.is_lifetime_marker() => {}
-                _ => return None,
-            }
-        }
-    }
-    Some(readers)
+/// For one of the object's uses.
+fn may_read(user: Value, uses: &[Value], object: Value) -> bool {
+    let is_transfer = matches!(user.intrinsic().as_deref(), Some("memcpy" | "memmove"));
+    let is_inside = |pointer: Value| pointer == object || uses.contains(&pointer);
+    user.is(Opcode::LLVMLoad) || (is_transfer && is_inside(user.operand(1)))
 }

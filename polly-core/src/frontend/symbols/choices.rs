@@ -26,6 +26,33 @@ impl Symbolizer<'_> {
         (tested.poly == other.poly).then(|| other.needing(tested.needs))
     }
 
+    /// `m == 0 ? 0 : n` as a loop's bound, by which flang empties all the loops over an empty array: `n`,
+    /// which needs the other sizes not to be zero.
+    pub(super) fn bound_unless_empty(&mut self, value: Value) -> Option<Symbol> {
+        let is_bound = value.ty().kind() == TypeKind::Int(64)
+            && value.operand(1).as_int() == Some(0)
+            && value.users().all(|user| user.is(Opcode::LLVMICmp));
+        is_bound.then_some(())?;
+        let (mut tests, mut bound) = (vec![value.operand(0)], self.signed(value.operand(2))?);
+        while let Some(test) = tests.pop().filter(|_| polly_plan::budget::spend(20)) {
+            match test.opcode()? {
+                Opcode::LLVMOr => tests.extend(test.operands()),
+                Opcode::LLVMSelect if test.operand(1).as_int() == Some(-1) => {
+                    tests.extend([test.operand(0), test.operand(2)]);
+                }
+                Opcode::LLVMICmp
+                    if test.int_predicate() == IntPredicate::LLVMIntEQ
+                        && test.operand(1).as_int() == Some(0) =>
+                {
+                    let size = self.signed(test.operand(0)).filter(|size| size.poly.is_invariant())?;
+                    bound = bound.needing(size.needs).if_at_least_zero([size.poly - 1]);
+                }
+                _ => return None,
+            }
+        }
+        polly_plan::budget::check().ok().map(|_| bound)
+    }
+
     /// A test, extended to an integer.
     pub(super) fn truth_value(&mut self, value: Value) -> Symbol {
         let (test, set) = (value.operand(0), if value.is(Opcode::LLVMSExt) { -1 } else { 1 });
@@ -81,6 +108,20 @@ impl Symbolizer<'_> {
             needs: arm.needs,
         });
         self.varying(value, Form::Select { test, arms: Box::new(arms) }, [])
+    }
+
+    /// LLVM counts a loop that goes down from a size `n` as `n - min(n, 1) + 1`. That minimum is one, which
+    /// needs the loop to run.
+    pub(super) fn first_step(&mut self, value: Value) -> Option<Symbol> {
+        let is_subtracted = |user: Value| match user.opcode() {
+            Some(Opcode::LLVMXor) => user.operand(1).as_int() == Some(-1),
+            Some(Opcode::LLVMSub) => user.operand(1) == value,
+            _ => false,
+        };
+        let is_minimum = value.intrinsic().as_deref() == Some("smin") && value.operand(1).as_int() == Some(1);
+        (is_minimum && value.users().all(is_subtracted)).then_some(())?;
+        let size = self.signed(value.operand(0)).filter(|size| size.poly.is_invariant())?;
+        Some(Symbol::exactly(1).needing(size.needs).if_at_least_zero([size.poly - 1]))
     }
 
     /// `max(n, 0)` and the like, for a size `n`: `n` itself, which needs it to be that large.

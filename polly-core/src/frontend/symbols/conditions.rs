@@ -45,6 +45,16 @@ impl Condition {
         }
     }
 
+    /// What is at least zero only where the condition is false. Of an equation, a size is taken to be larger.
+    pub fn margin_against(&self) -> Option<Poly> {
+        let grows = |poly: &Poly| poly.terms().all(|(monomial, factor)| monomial.is_empty() || factor > 0);
+        match self {
+            Self::AtLeastZero(poly) => Some(-poly.clone() - 1),
+            Self::All(parts) => parts.iter().filter_map(Self::margin_against).find(grows),
+            _ => None,
+        }
+    }
+
     /// That `poly` is at least zero, case by case: `min(a, b) >= x` is `a >= x` and `b >= x`, and so on.
     pub fn split_extreme(poly: &Poly, dynamics: &Dynamics) -> Option<Condition> {
         let var = poly.vars().pop()?;

@@ -243,7 +243,18 @@ impl Symbolizer<'_> {
                     }
                 }
             }
-            Condition::Any(_) | Condition::Opaque => return None,
+            // A fixed reason to go on would never let it end, so the guard rules that out.
+            Condition::Any(parts) => {
+                let (fixed, varying): (Vec<_>, Vec<_>) = parts.into_iter().partition(|part| {
+                    part.is_transparent() && part.polys().into_iter().all(Poly::is_invariant)
+                });
+                let [only] = varying.try_into().ok()?;
+                for part in &fixed {
+                    trip.needs.add_margin(part.margin_against()?);
+                }
+                self.add_limits(only, header, trip)?;
+            }
+            Condition::Opaque => return None,
         }
         Some(())
     }

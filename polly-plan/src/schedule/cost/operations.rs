@@ -12,15 +12,18 @@ pub struct Timing {
 pub fn timing(machine: &Machine, op: Op, ty: Ty, lanes: i64) -> Timing {
     let (family, each, parts) = (machine.family, lanes as f64, machine.parts(ty, lanes));
     let unit = parts / family.vector_units;
+    // A divider takes a narrow vector sooner than a full one, and single precision sooner than double.
+    let filled = (ty.bits() as f64 * each / f64::from(family.unit_bits)).max(0.5);
+    let division = family.division * filled * if ty.bits() > 32 { 1.0 } else { 0.7 };
     let (interval, latency) = match op {
         // These run only when a product comes out as NaN.
         Op::ComplexPart(..) => (0.0, 0.0),
         Op::Call(..) | Op::FRem => (20.0 * each + 2.0 * (each - 1.0), 40.0),
         Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (4.0 * each + (each - 1.0), 12.0),
         Op::FDiv if lanes == 1 => (4.5, 13.0),
-        Op::FDiv => (family.division * parts, 13.0),
+        Op::FDiv => (division.max(3.0), 13.0),
         Op::CheckedSqrt(_) | Op::Intrinsic("sqrt") if lanes == 1 => (8.0, 20.0),
-        Op::CheckedSqrt(_) | Op::Intrinsic("sqrt") => (1.7 * family.division * parts, 20.0),
+        Op::CheckedSqrt(_) | Op::Intrinsic("sqrt") => (1.7 * division.max(3.0), 20.0),
         Op::Intrinsic("minnum" | "maxnum" | "minimum" | "maximum") => (3.0 * unit, 4.0),
         Op::Intrinsic("fmuladd") if !machine.has_fma => (2.0 * unit, family.add_latency),
         Op::Intrinsic("fmuladd" | "fma") => (unit, family.multiply_add_latency),

@@ -106,7 +106,7 @@ impl Generator {
         ordered.filter(|_| unused.is_empty()).map(|ordered| *axes = ordered).is_some()
     }
 
-    fn subscript(&mut self, axis: &Axis, offset_percent: u32) -> Index {
+    pub(super) fn subscript(&mut self, axis: &Axis, offset_percent: u32) -> Index {
         let (index, size) = (axis.index.clone(), Index::Parameter(axis.size));
         let last = size.clone().offset(-1);
         if self.uses(Feature::Folded) {

@@ -85,6 +85,8 @@ features! {
     PartialCalls: 6, 60;
     /// Arrays that each iteration of the outer loops fills and consumes.
     WorkArrays: 12, 50;
+    /// A local array that one nest fills, and the next copies.
+    Copies: 6, 60;
     /// `memset` and `memmove`.
     Fills: 7, 40;
     /// Tests of counters.
@@ -124,6 +126,8 @@ impl Dialect {
             (Feature::WorkArrays, Feature::Repetition, 30),
             (Feature::Repetition, Feature::Calls, 20),
             (Feature::Allocations, Feature::WorkArrays, 100),
+            (Feature::Copies, Feature::InPlace, 80),
+            (Feature::Copies, Feature::Neighbours, 50),
             (Feature::Exchanges, Feature::Triangles, 80),
             (Feature::Exchanges, Feature::Square, 100),
             (Feature::Pivots, Feature::Square, 70),

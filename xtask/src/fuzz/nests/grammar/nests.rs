@@ -22,6 +22,8 @@ impl Generator {
         }
         if is_inner && is_free && shape.len() == 2 && self.uses(Feature::Pivots) {
             block.extend(self.around_pivot(shape[1]));
+        } else if is_free && self.scope.axes.len() + shape.len() <= 3 && self.uses(Feature::Copies) {
+            block.extend(self.through_copy(shape));
         } else if is_inner && is_free && self.uses(Feature::WorkArrays) {
             block.extend(self.through_work_array(shape));
         } else if is_free
@@ -199,6 +201,41 @@ impl Generator {
         self.pending_operand = Some(Value::scalar(sum));
         block.extend(if self.chance(25) { self.sweep(shape) } else { vec![self.assignment()] });
         block
+    }
+
+    /// `for (...) T[...] = value; for (...) A[...] = T[...];`
+    fn through_copy(&mut self, shape: &[usize]) -> Block {
+        let outer: Vec<_> = self.scope.axes.iter().map(|axis| axis.size).collect();
+        let target = self.new_array([&outer, shape].concat(), Contents::Any);
+        let work = self.new_array(shape.to_vec(), Contents::Any);
+        self.program.arrays[work].layout = self.pick(&[Layout::Local, Layout::VariableLocal]);
+        self.written.push(target);
+        let cell = |g: &Self| {
+            let subscripts = g.scope.axes[outer.len()..].iter().map(|axis| axis.index.clone()).collect();
+            Access { array: work, subscripts }
+        };
+        let mut block = self.over_box(shape, &mut |g| {
+            let value = g.value(&g.scope.axes.clone(), &[], Some(target));
+            vec![Statement::Assign(Place::Cell(cell(g)), None, value)]
+        });
+        block.extend(self.over_box(shape, &mut |g| {
+            let axes = g.scope.axes.clone();
+            let subscripts = axes.iter().map(|axis| g.subscript(axis, 10)).collect();
+            let place = Place::Cell(Access { array: target, subscripts });
+            let copy = Statement::Assign(place, None, Value::cell(cell(g)));
+            [copy].into_iter().chain(g.chance(15).then(|| g.assignment())).collect()
+        }));
+        block
+    }
+
+    /// Plain loops that leave room for neighbours.
+    fn over_box(&mut self, shape: &[usize], body: &mut dyn FnMut(&mut Self) -> Block) -> Block {
+        let Some((&size, inner)) = shape.split_first() else { return body(self) };
+        let header = Self::upward(Index::Constant(self.margin), Index::Parameter(size).offset(-self.margin));
+        self.inside(header, |g, index| {
+            g.scope.axes.push(Axis { index, size, least: g.margin, is_above: false });
+            g.over_box(inner, body)
+        })
     }
 
     /// Some loops write an array that has no subscript for the open loops, and others read it.
