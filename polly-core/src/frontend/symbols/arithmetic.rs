@@ -40,6 +40,7 @@ impl Symbolizer<'_> {
             LLVMFreeze => self.symbol(value.operand(0)),
             LLVMPtrToInt if ty == Ty::INDEX => self.symbol(value.operand(0)).map(Symbol::inexact),
             LLVMTrunc if ty.bits() >= 32 => self.symbol(value.operand(0)).map(Symbol::inexact),
+            LLVMCall | LLVMZExt if let Some(one) = self.first_step(value) => Some(one),
             LLVMSExt | LLVMZExt if scalar_type(value.operand(0).ty()) == Some(Ty::BOOL) => {
                 self.opaque_param(value, ty).or_else(|| Some(self.truth_value(value)))
             }
@@ -57,7 +58,6 @@ impl Symbolizer<'_> {
             LLVMSelect if let Some(same) = self.needless_choice(value) => Some(same),
             LLVMSelect if let Some(bound) = self.bound_unless_empty(value) => Some(bound),
             LLVMLoad if inside.is_none() => self.repeated_read(value, ty),
-            LLVMCall if let Some(one) = self.first_step(value) => Some(one),
             _ if inside.is_none() => self.clamped_size(value),
             LLVMCall | LLVMAlloca if ty == Ty::Pointer => self.temporary(value),
             LLVMSRem | LLVMURem => self.remainder(value),

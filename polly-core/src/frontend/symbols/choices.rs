@@ -110,17 +110,20 @@ impl Symbolizer<'_> {
         self.varying(value, Form::Select { test, arms: Box::new(arms) }, [])
     }
 
-    /// LLVM counts a loop that goes down from a size `n` as `n - min(n, 1) + 1`. That minimum is one, which
-    /// needs the loop to run.
+    /// LLVM counts a loop that goes down from a size `n` as `n - min(n, 1) + 1`, and may spell the minimum
+    /// `n != 0`. It is one, which needs the loop to run.
     pub(super) fn first_step(&mut self, value: Value) -> Option<Symbol> {
-        let is_subtracted = |user: Value| match user.opcode() {
-            Some(Opcode::LLVMXor) => user.operand(1).as_int() == Some(-1),
-            Some(Opcode::LLVMSub) => user.operand(1) == value,
-            _ => false,
+        let is_inverse = |user: Value| user.is(Opcode::LLVMXor) && user.operand(1).as_int() == Some(-1);
+        let size = match value.opcode()? {
+            Opcode::LLVMZExt => Some(value.operand(0))
+                .filter(|test| test.is(Opcode::LLVMICmp) && test.int_predicate() == IntPredicate::LLVMIntNE)
+                .filter(|test| test.operand(1).as_int() == Some(0))?
+                .operand(0),
+            _ if value.intrinsic()? == "smin" && value.operand(1).as_int() == Some(1) => value.operand(0),
+            _ => return None,
         };
-        let is_minimum = value.intrinsic().as_deref() == Some("smin") && value.operand(1).as_int() == Some(1);
-        (is_minimum && value.users().all(is_subtracted)).then_some(())?;
-        let size = self.signed(value.operand(0)).filter(|size| size.poly.is_invariant())?;
+        (size.ty().kind() == TypeKind::Int(64) && value.users().all(is_inverse)).then_some(())?;
+        let size = self.signed(size).filter(|size| size.poly.is_invariant())?;
         Some(Symbol::exactly(1).needing(size.needs).if_at_least_zero([size.poly - 1]))
     }
 
