@@ -7,8 +7,24 @@ module kernels
   implicit none
   type :: fields
     real(8), allocatable :: u(:, :), v(:, :)
+    real(4), allocatable :: x(:), y(:)
   end type
 contains
+  subroutine whole(s)
+    class(fields), intent(inout) :: s
+    s%u = s%u + 0.1d0 * s%v
+    s%x = s%x - 0.5 * s%y
+    s%y(:) = s%y(:) + 0.5 * s%x(:)
+    s%y(2:) = s%y(2:) + s%y(:size(s%y) - 1)
+  end subroutine
+
+  subroutine reallocate(s)
+    class(fields), intent(inout) :: s
+    s%u = 2 * s%v
+    s%x = s%y(2:) + 1
+    s%x = s%x(size(s%x):1:-1) + s%x
+  end subroutine
+
   subroutine update(s, n)
     class(fields), intent(inout) :: s
     integer, intent(in) :: n
@@ -47,7 +63,7 @@ program array_statements
   type(fields) :: s
   real(8), allocatable, target :: x(:, :)
   real(8), pointer :: p(:, :), q(:, :)
-  integer :: n, i, sizes(4), shifts(3)
+  integer :: n, i, shape, sizes(4), shifts(3)
   sizes = [opaque(1), opaque(2), opaque(3), opaque(131)]
   do i = 1, size(sizes)
     n = sizes(i)
@@ -66,6 +82,21 @@ program array_statements
     !dir$ noinline
     call mirror(s%u, n)
     call digest('mirror', s%u, n * n)
+    s%x = real(reshape(s%u, [n * n]), 4)
+    s%y = real(reshape(s%v, [n * n]), 4)
+    !dir$ noinline
+    call whole(s)
+    call digest('whole', s%u, n * n)
+    call digest('whole_in_one_dimension', real(s%x + s%y, 8), n * n)
+    do shape = 1, 3
+      deallocate (s%u)
+      if (shape > 1) allocate (s%u(0:n - shape + 2, -1:n - 2))
+      !dir$ noinline
+      call reallocate(s)
+      print *, lbound(s%u), ubound(s%u), size(s%x)
+      call digest('reallocate', s%u, n * n)
+      call digest('reallocate_in_one_dimension', real(s%x, 8), size(s%x))
+    end do
     deallocate (s%u, s%v)
   end do
   allocate (x(n, 2 * n))

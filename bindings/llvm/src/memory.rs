@@ -3,6 +3,7 @@
 //! SAFETY, for every block in this file: `raw` gives only live pointers, and a method that
 //! suits only one kind of value checks the kind before it calls LLVM.
 
+use inkwell::llvm_sys::core::{LLVMGetMetadata, LLVMSetMetadata};
 use inkwell::llvm_sys::prelude::{LLVMMetadataRef, LLVMValueRef};
 
 use crate::ffi::{self, Opaque, Text};
@@ -67,6 +68,15 @@ impl Value {
     /// Whether a pointer is into a variable, fresh memory or a `restrict` argument.
     pub fn is_own_object(self) -> bool {
         unsafe { polly_rs_is_own_object(self.raw()) }
+    }
+
+    /// Gives an access the type of another, for alias analysis.
+    pub fn with_type_tag_of(self, other: Value) -> Self {
+        /// LLVM's fixed number for `!tbaa`.
+        const KIND: u32 = 1;
+        assert!(self.is_instruction() && other.is_instruction());
+        unsafe { LLVMSetMetadata(self.raw(), KIND, LLVMGetMetadata(other.raw(), KIND)) };
+        self
     }
 
     pub fn type_tag(self) -> Option<TypeTag> {

@@ -21,16 +21,21 @@ fn requirements(extension: Extension) -> [i64; 3] {
     })
 }
 
-/// The bits of the widest vectors that this CPU can run. It is asked once.
-pub fn vector_bits(ir: &Ir) -> Value {
+/// The bits of the widest vectors that this CPU can run. It is asked once. A run that `hurries` gets none
+/// instead, since a virtual machine takes tens of microseconds to answer.
+pub fn vector_bits(ir: &Ir, hurries: Value) -> Value {
     let word = ir.int_type(64);
     let known = ir.shared_global("polly_rs.vector_bits", word);
+    let start = ir.block();
+    let end = ir.begin_if(ir.not(hurries));
     let (remembered, before) = (ir.load_relaxed(word, known), ir.block());
     let after = ir.begin_rarely(ir.not(ir.is_set(remembered)));
     let found = (ir.call_function(ask_cpu(ir), &[]), ir.block());
     ir.store_relaxed(found.0, known);
     ir.rejoin(after);
-    ir.phi(word, &[found, (remembered, before)])
+    let asked = ir.phi(word, &[found, (remembered, before)]);
+    ir.rejoin(end);
+    ir.phi(word, &[(asked, after), (ir.int(0), start)])
 }
 
 fn ask_cpu(ir: &Ir) -> Function {

@@ -156,7 +156,7 @@ fn emit_around(
         guard.branch(Purpose::Size);
     }
     guard.emit_thresholds(thresholds(change).0, &timer.as_ref().map_or(Vec::new(), Timer::params));
-    timer.as_ref().inspect(|timer| timer.start(&mut guard, to_original(Counter::Timed)));
+    let is_short_first_run = timer.as_ref().map(|timer| timer.start(&mut guard, to_original(Counter::Timed)));
     guard.emit_checks();
 
     let is_verified = options.verify && verify::obstacle(change, machine).is_none();
@@ -168,7 +168,7 @@ fn emit_around(
         monitor: monitor.as_ref(),
         verifier: verifier.as_ref(),
     };
-    let versions = emit_versions(&setting, guard);
+    let versions = emit_versions(&setting, guard, is_short_first_run);
 
     let on_device = offload.map(|(own, attempt)| attempt.emit(&ir, &setting, own, probe));
     let ends = versions.iter().map(|version| (version.end, version.results.clone())).chain(on_device);
@@ -213,11 +213,16 @@ fn thresholds(change: &Change) -> (&[Term], &[Term]) {
 }
 
 /// Each wider version adds its own checks to the guard. If one fails, the next version is tried.
-fn emit_versions<'a>(setting: &Setting<'a>, mut guard: Guard<'a>) -> Vec<Version> {
+fn emit_versions<'a>(
+    setting: &Setting<'a>,
+    mut guard: Guard<'a>,
+    is_short_first_run: Option<Value>,
+) -> Vec<Version> {
     let (change, mut versions) = (setting.change, Vec::new());
     if !change.wider.is_empty() {
         guard.branch(Purpose::NoWrap);
-        let vector_bits = cpu::vector_bits(&guard.ir);
+        let hurries = is_short_first_run.filter(|_| !change.program.is_never_chosen());
+        let vector_bits = cpu::vector_bits(&guard.ir, hurries.unwrap_or(guard.ir.truth(false)));
         for (extension, program) in &change.wider {
             let next = guard.ir.new_block("polly.narrower");
             let mut own = guard.fork(&program.model, &change.lifted, next);

@@ -1,5 +1,6 @@
 //! Runs the optimizer on a function: picks regions, plans each, and commits the result.
 
+mod copies;
 mod exits;
 mod inlining;
 mod odd_widths;
@@ -99,6 +100,7 @@ impl Optimizer {
             selection::has_candidate(host, cfg, &self.options)
                 || !odd_widths::accesses(cfg).is_empty()
                 || !inlining::callers(host, cfg).is_empty()
+                || !copies::candidates(host, cfg).is_empty()
                 || switches::are_worth_lowering(cfg)
         };
         if !wants_verdicts && !is_promising(&Cfg::new(original)) {
@@ -110,8 +112,10 @@ impl Optimizer {
             let (draft, is_first) = (host.draft(), worthwhile.is_none());
             let function = draft.function();
             let may_inline = |header| worthwhile.as_ref().is_none_or(|all| all.contains(&header));
-            let ((cfg, inlined), names) =
-                (prepare::prepare(host, function, may_inline), Names::new(function));
+            let ((cfg, inlined), names) = (
+                prepare::prepare(host, function, self.options.has_own_order(), may_inline),
+                Names::new(function),
+            );
             let source = Source { host, function, cfg: &cfg, names: &names, has_errno };
             let choices = Selector::new(&source, &machine, &self.options, wants_verdicts).select();
             let gained = inlining::worthwhile(&cfg, &choices);

@@ -8,7 +8,7 @@ mod variants;
 use std::borrow::Cow;
 
 pub use interest::has_candidate;
-use interest::{copies_rows, is_of_interest};
+use interest::{is_copy, is_of_interest, is_written_copy};
 use llvm_bridge::{Block, Location, TypeKind, Value};
 pub use offload::order_of_emission;
 use polly_plan::budget;
@@ -214,7 +214,7 @@ impl<'a> Selector<'a> {
                     |change| change.program.buffers.is_empty() || self.options.greedy_fusion,
                 )
             });
-            let follows_as_copy = *header != first && copies_rows(self.cfg, *header);
+            let follows_as_copy = *header != first && is_copy(self.cfg, *header);
             is_plain && (follows_as_copy || is_of_interest(self.cfg, *header, self.options))
         };
         let runs =
@@ -301,7 +301,10 @@ impl<'a> Selector<'a> {
             && in_library(self.own_location(region.nests[0]));
         // An earlier run of the pass has spoken of it, before it held new loops and their guard.
         let is_known = region.has_property(self.cfg, DONE);
-        !is_container && !is_known && !in_library(self.location(region.nests[0]))
+        !is_container
+            && !is_known
+            && !is_written_copy(self.cfg, region.nests[0])
+            && !in_library(self.location(region.nests[0]))
     }
 
     /// The hint would let LLVM reorder a floating-point recurrence, and must not overrule a pragma.

@@ -76,12 +76,15 @@ impl Life<'_> {
     fn can_hold(&self, cell: &Access) -> bool {
         let is_fixed =
             |stmt: &Stmt| stmt.place.loops[self.scope.len()..].iter().all(|&counter| !cell.has(counter));
-        let varies = self.scope.last().is_none_or(|&counter| cell.has(counter));
         !self.model.is_private(cell.array)
             && cell.dynamics.is_empty()
             && cell.ty == self.stmt(self.definitions[0]).target.ty
-            && varies
             && self.stmts.iter().all(|&index| is_fixed(self.stmt(index)))
+    }
+
+    /// Otherwise the iterations around the scalar would come to wait for each other.
+    fn is_own(&self, cell: &Access) -> bool {
+        self.scope.last().is_none_or(|&counter| cell.has(counter))
     }
 
     fn meets(&self, cell: &Access, domain: &[Aff], access: &Access, index: usize) -> bool {
@@ -123,6 +126,7 @@ impl Life<'_> {
         // A condition is read again by each statement, so it must not look at the scalar.
         if !is_certain
             || !self.can_hold(cell)
+            || !self.is_own(cell)
             || self.model.exprs.loads(&store.place.when).iter().any(|read| read.array == self.scalar)
         {
             return None;
@@ -190,6 +194,7 @@ impl Life<'_> {
             bound.map(&|var| (var.is_counter() && !self.scope.contains(&var)).then(Aff::default))
         };
         let is_certain = start < store
+            && self.is_own(cell)
             && self.writers.passes_conditions(self.model, store, start)
             && update
                 .domain

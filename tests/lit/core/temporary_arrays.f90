@@ -18,3 +18,15 @@ subroutine read_behind(u, n)
   real(8) :: u(n, n)
   u(2:n, 2:n) = u(1:n - 1, 2:n) + u(2:n, 1:n - 1)
 end subroutine
+
+subroutine components(s)
+  type :: fields
+    sequence
+    real(8), allocatable :: u(:, :), v(:, :), x(:), y(:)
+  end type
+  type(fields) :: s
+  ! CHECK: [[@LINE+1]]:3: {{.*}} assigned directly, without a temporary array
+  s%u = s%u + 2 * s%v
+  ! CHECK: [[@LINE+1]]:3: {{.*}} assigned directly, without a temporary array
+  s%x(:) = s%x(:) + 2 * s%y(:)
+end subroutine

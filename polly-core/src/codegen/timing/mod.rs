@@ -83,7 +83,8 @@ impl<'a> Timer<'a> {
     }
 
     /// Goes to `original` if that has been faster. The rest of the guard counts as the new loops' time.
-    pub fn start(&self, guard: &mut Guard, original: Block) {
+    /// Returns whether this is a short first run.
+    pub fn start(&self, guard: &mut Guard, original: Block) -> Value {
         let sizes = self.workload.evaluate(guard);
         guard.branch(Purpose::NoWrap);
         let (ir, word) = (&guard.ir, guard.ir.int_type(64));
@@ -91,7 +92,7 @@ impl<'a> Timer<'a> {
         let cycles = self.prediction.new_cycles()[0];
         let charge = ((cycles * f64::from(1 << FRACTION_BITS)) as i64).clamp(1, 1 << 20);
         let (work, new) = (ir.mul(points, ir.int(charge)), ir.new_block("polly.timed"));
-        skip_short_first_run(ir, work, new);
+        let skipping = skip_short_first_run(ir, work, new);
         let countdown = self.countdown(ir);
         let left = ir.sub(ir.load_relaxed(word, countdown), work);
         ir.store_relaxed(left, countdown);
@@ -112,6 +113,7 @@ impl<'a> Timer<'a> {
         ir.branch(self.records.runs_original(ir, key), original, usual);
         ir.move_to(usual);
         ir.rejoin(new);
+        ir.phi(ir.int_type(1), &[(ir.truth(true), skipping), (ir.truth(false), usual)])
     }
 
     pub fn stop(&self, ir: &Ir, is_original: bool) {
@@ -165,13 +167,15 @@ impl<'a> Timer<'a> {
 }
 
 /// The first touch of the records faults their pages in, which takes longer than a short run. This flag is
-/// not zero, so it lies among the data that the loader has written already.
-fn skip_short_first_run(ir: &Ir, work: Value, new_loops: Block) {
+/// not zero, so it lies among the data that the loader has written already. Returns the block that skips.
+fn skip_short_first_run(ir: &Ir, work: Value, new_loops: Block) -> Block {
     let is_first = ir.global_from("polly_rs.is_first_run", ir.int(1));
     let timed = ir.begin_rarely(ir.is_set(ir.load_relaxed(ir.int_type(64), is_first)));
     ir.store_relaxed(ir.int(0), is_first);
+    let skipping = ir.block();
     ir.branch(ir.less(work, ir.int(1 << (PERIOD_BITS + FRACTION_BITS))), new_loops, timed);
     ir.move_to(timed);
+    skipping
 }
 
 /// The least that the original is expected to cost, over the new loops' cost, before it has been timed.

@@ -4,7 +4,7 @@ use llvm_bridge::{Host, Opcode, TypeKind, Value};
 use polly_plan::options::Options;
 
 use crate::frontend::cfg::{BlockId, Cfg};
-use crate::frontend::region::{DONE, INLINED, Region, row_divisions};
+use crate::frontend::region::{COPY, DONE, INLINED, Region, row_divisions};
 
 /// Whether a loop on its own could gain anything that LLVM's vectorizer does not give it.
 pub fn is_of_interest(cfg: &Cfg, header: BlockId, options: &Options) -> bool {
@@ -27,12 +27,20 @@ pub fn is_of_interest(cfg: &Cfg, header: BlockId, options: &Options) -> bool {
         || row_divisions(cfg, header).next().is_some()
         || has_slow_work_and_an_obstacle(cfg, header)
         || repeats_a_call(cfg, header)
+        || Region::of_nest(cfg, header).extended(cfg).is_some_and(|both| is_written_copy(cfg, both.nests[1]))
         || cfg.latches(header).any(|latch| latch.loop_property(INLINED).is_some())
 }
 
-/// Whether it is a nest whose inner loop LLVM has made a call of.
-pub fn copies_rows(cfg: &Cfg, header: BlockId) -> bool {
-    cfg.instructions(&cfg.loops[&header].blocks).any(|own| own.intrinsic().as_deref() == Some("memcpy"))
+/// Whether it copies, by a call that LLVM has made of an inner loop, or in place of a call.
+pub fn is_copy(cfg: &Cfg, header: BlockId) -> bool {
+    is_written_copy(cfg, header)
+        || cfg
+            .instructions(&cfg.loops[&header].blocks)
+            .any(|own| own.intrinsic().as_deref() == Some("memcpy"))
+}
+
+pub fn is_written_copy(cfg: &Cfg, header: BlockId) -> bool {
+    cfg.latches(header).any(|latch| latch.loop_property(COPY).is_some())
 }
 
 /// A square root that sets `errno`, or a division beside an ordered sum, stays scalar in LLVM.

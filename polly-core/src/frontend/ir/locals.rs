@@ -12,7 +12,7 @@ use super::temporaries;
 /// then, and read what the new ones would not.
 pub fn is_dead_after(host: &Host, cfg: &Cfg, region: &Region, object: Value) -> bool {
     let Some(uses) = temporaries::uses(host, object) else { return false };
-    let readers: FxHashSet<_> = uses.iter().copied().filter(|&user| may_read(user, &uses, object)).collect();
+    let readers: FxHashSet<_> = uses.iter().flat_map(|&user| readers(user, &uses, object)).collect();
     let exit = region.nests.last().and_then(|&last| cfg.main_exit(last));
     let (mut pending, mut seen) = (Vec::from_iter(exit.map(|(_, to)| to)), FxHashSet::default());
     let is_marker = |user: &Value| user.is_lifetime_marker();
@@ -33,9 +33,15 @@ pub fn is_dead_after(host: &Host, cfg: &Cfg, region: &Region, object: Value) -> 
     polly_plan::budget::spend(seen.len() as u64)
 }
 
-/// For one of the object's uses.
-fn may_read(user: Value, uses: &[Value], object: Value) -> bool {
+/// What reads the object through one of its uses.
+fn readers(user: Value, uses: &[Value], object: Value) -> Vec<Value> {
     let is_transfer = matches!(user.intrinsic().as_deref(), Some("memcpy" | "memmove"));
     let is_inside = |pointer: Value| pointer == object || uses.contains(&pointer);
-    user.is(Opcode::LLVMLoad) || (is_transfer && is_inside(user.operand(1)))
+    match user.opcode() {
+        Some(Opcode::LLVMLoad) => vec![user],
+        Some(Opcode::LLVMStore) if user.operand(0) == object => {
+            user.operand(1).users().filter(|own| own.is(Opcode::LLVMCall)).collect()
+        }
+        _ => Vec::from_iter((is_transfer && is_inside(user.operand(1))).then_some(user)),
+    }
 }

@@ -13,6 +13,9 @@ pub const DONE: &str = "polly_rs.done";
 /// The property of a loop into which calls have been inlined. Its low 16 bits count them.
 pub const INLINED: &str = "polly_rs.inlined";
 
+/// The property of a loop that stands for a call in the source, which copied a temporary array.
+pub const COPY: &str = "polly_rs.copy";
+
 /// Properties by which the author has taken the loop's schedule into their own hands.
 const PRAGMAS: [&str; 6] = [
     "llvm.loop.disable_nonforced",

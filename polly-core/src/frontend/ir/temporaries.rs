@@ -9,6 +9,9 @@ use llvm_bridge::{Host, Opcode, Value};
 const ALLOCATORS: [&str; 3] = ["malloc", "_Znam", "_Znwm"];
 const RELEASERS: [&str; 5] = ["free", "_ZdaPv", "_ZdlPv", "_ZdaPvm", "_ZdlPvm"];
 
+/// flang's routine for an assignment that may reallocate. It takes the descriptors of both sides.
+pub const ASSIGN: &str = "_FortranAAssign";
+
 fn calls(host: &Host, call: Value, names: &[&str]) -> bool {
     call.is(Opcode::LLVMCall)
         && call.callee().is_some_and(|callee| names.contains(&callee.name().as_str()))
@@ -28,6 +31,7 @@ pub fn uses(host: &Host, allocation: Value) -> Option<Vec<Value>> {
                 Opcode::LLVMGetElementPtr => pointers.push(user),
                 Opcode::LLVMLoad => {}
                 Opcode::LLVMStore if user.operand(0) != pointer => {}
+                Opcode::LLVMStore if pointer == allocation && is_only_assigned(user) => {}
                 Opcode::LLVMICmp if pointer == allocation && user.operand(1) == pointer.ty().zero() => {}
                 Opcode::LLVMCall if is_transfer() || user.is_lifetime_marker() => {}
                 Opcode::LLVMCall if pointer == allocation && calls(host, user, &RELEASERS) => {}
@@ -37,6 +41,34 @@ pub fn uses(host: &Host, allocation: Value) -> Option<Vec<Value>> {
         }
     }
     Some(uses)
+}
+
+/// The one store of an address into the local descriptor that only this assignment reads, as its right side.
+pub fn description(assignment: Value) -> Option<Value> {
+    let descriptor = Some(assignment.operand(1))
+        .filter(|&own| own.is(Opcode::LLVMAlloca) && own != assignment.operand(0))?;
+    let is_filled = |field: Value| {
+        field
+            .users()
+            .all(|user| user.is(Opcode::LLVMLoad) || (user.is(Opcode::LLVMStore) && user.operand(0) != field))
+    };
+    let is_later_field = |user: &Value| {
+        user.is(Opcode::LLVMGetElementPtr)
+            && user.operand_count() == 2
+            && user.operand(1).as_int().is_some_and(|offset| offset > 0)
+            && is_filled(*user)
+    };
+    let mut others = descriptor.users().filter(|user| *user != assignment && !is_later_field(user));
+    let (Some(store), None) = (others.next(), others.next()) else { return None };
+    (store.is(Opcode::LLVMStore) && store.operand(0) != descriptor).then_some(store)
+}
+
+/// Whether the store only shows an address to an assignment, which keeps nothing of its right side.
+fn is_only_assigned(store: Value) -> bool {
+    let is_assignment = |user: &Value| {
+        user.is(Opcode::LLVMCall) && user.callee().is_some_and(|callee| callee.name() == ASSIGN)
+    };
+    store.operand(1).users().find(is_assignment).and_then(description) == Some(store)
 }
 
 pub fn releases_one(host: &Host, call: Value) -> bool {

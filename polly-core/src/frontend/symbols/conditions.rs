@@ -149,6 +149,10 @@ impl Symbolizer<'_> {
         {
             return Some(Condition::AtLeastZero(if truth { -1 } else { 0 }.into()));
         }
+        // No bound holds for the distance from null.
+        if is_null_test {
+            return None;
+        }
         let (left, right) = if is_pointer {
             let (left, right) = (self.symbol(left)?, self.symbol(right)?);
             let difference = self.cancel_pointers(

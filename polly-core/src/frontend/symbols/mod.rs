@@ -195,7 +195,8 @@ impl<'a> Symbolizer<'a> {
 
     /// The base of a temporary: an address that is not null, and at which there is nothing.
     fn temporary(&mut self, allocation: Value) -> Option<Symbol> {
-        temporaries::uses(self.scope.source.host, allocation)?;
+        let is_stored = |user: &Value| user.is(Opcode::LLVMStore) && user.operand(0) == allocation;
+        temporaries::uses(self.scope.source.host, allocation).filter(|uses| !uses.iter().any(is_stored))?;
         let address = (1 << 62) + (i64::from(self.output.input(allocation).0) << 44);
         let exprs = &mut self.output.model.exprs;
         let parts =

@@ -11,7 +11,7 @@
 //! statement to an earlier one within a group.
 
 use crate::dependences::Kind;
-use crate::math::{Aff, Var};
+use crate::math::{Aff, Term, Var};
 use crate::model::Access;
 use crate::plan::{Loop, Step};
 use crate::schedule::candidate::Candidate;
@@ -82,8 +82,14 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     // Short rows overlap anyway, and the ends of skewed rows run one at a time.
     let least = (TUNING.overlapped_trips as i64).max(4 * skew * shape.row_count);
     let hides_latency = shape.rows.is_some() && shape.lanes.is_none();
-    let long_enough = hides_latency.then(|| context.extents.count(group.items[0].piece.stmt, inner) - least);
-    let candidate = nest.finish(&shape, cost, Vec::from_iter(long_enough));
+    let stmt = group.items[0].piece.stmt;
+    let long_enough = hides_latency.then(|| context.extents.count(stmt, inner) - least);
+    // The edges of squares go cell by cell, which is slower than the source while all fits the first level.
+    let squares = shape.rows.filter(|_| shape.transposed.is_some()).map(|rows| {
+        let cells = |counter| Term::min([context.extents.count(stmt, counter), (1 << 16).into()]);
+        cells(rows).times(cells(inner)) - context.machine.caches[0] / body.widest().bytes()
+    });
+    let candidate = nest.finish(&shape, cost, long_enough.into_iter().chain(squares).collect());
     Some(match shape.crossing {
         Some(_) => candidate
             .saving_traffic(1.0, context.locality(&group.items, 4 * context.machine.caches[1]))
