@@ -45,7 +45,7 @@ pub fn callers(host: &Host, cfg: &Cfg) -> Vec<Caller> {
     headers.into_iter().filter_map(caller).collect()
 }
 
-fn size_if_inlined(host: &Host, call: Value) -> Option<usize> {
+pub fn size_if_inlined(host: &Host, call: Value) -> Option<usize> {
     let (caller, callee) =
         (host.function(), call.is(Opcode::LLVMCall).then(|| call.callee()?.as_function())??);
     let is_alike = |name: &&str| callee.string_attribute(name) == caller.string_attribute(name);

@@ -112,6 +112,11 @@ impl Output {
 
     /// An integer or pointer, sign-extended or truncated to an integer type.
     pub fn resized(&mut self, value: ExprId, ty: Ty) -> ExprId {
+        if let Expr::Apply { op: Op::SExt | Op::ZExt, args, .. } = &self.model.exprs[value]
+            && self.model.exprs[args[0]].ty() == ty
+        {
+            return args[0];
+        }
         match self.model.exprs[value].ty() {
             from if from == ty => value,
             Ty::Pointer => {
@@ -146,6 +151,9 @@ impl Output {
         if ty == Ty::Pointer {
             let bytes = self.poly_expr(Ty::INDEX, &(poly.clone() - var), dynamics)?;
             return Some(self.model.exprs.apply(Op::Offset, ty, &[value, bytes]));
+        }
+        if poly.as_var() == Some(var) {
+            return Some(self.resized(value, ty));
         }
         let scale = self.poly_expr(ty, &poly.coefficient(var), dynamics)?;
         let rest = self.poly_expr(ty, &poly.substitute(var, &Poly::default()), dynamics)?;

@@ -5,6 +5,7 @@ use polly_plan::verdict::Refusal;
 
 use super::Subject;
 use super::refusals::{Words, words};
+use crate::driver::inlining::size_if_inlined;
 use crate::source::{Language, spelling};
 
 const MOVE_OUT: &str = "move it out of the loop";
@@ -101,6 +102,8 @@ impl Subject<'_> {
             ["std::", "core::", "alloc::"].iter().any(|start| self.callee_name(callee).starts_with(start));
         let other_way = match self.language {
             _ if is_known || is_standard || callee.has_attribute("optnone") => return MOVE_OUT.to_owned(),
+            // The optimizer inlines it by itself where that pays.
+            _ if size_if_inlined(self.source.host, call).is_some() => return MOVE_OUT.to_owned(),
             Language::C if may_be_const => "declare it __attribute__((const)) if it only computes its result",
             Language::C if is_defined => "have it inlined with __attribute__((always_inline))",
             // So the C library declares its functions.

@@ -4,12 +4,13 @@
 //! x[3 * near[i] + c]      lies within      x[3 * least(near) .. 3 * greatest(near) + 3]
 //! ```
 //!
-//! The guard may go through the indices if the source is sure to read the first and the last. So no test on
-//! data may skip them, and earlier checks must have shown that no store changes a size or a pointer. The
-//! bounds then hold throughout, since the indices are themselves kept apart from all that is written.
+//! The guard may go through the indices if the source is sure to read the first, the last, and some in each
+//! page between. So no test on data may skip them, and earlier checks must have shown that no store changes a
+//! size or a pointer. The bounds then hold throughout, since the indices are themselves kept apart from all
+//! that is written.
 
 use polly_plan::budget;
-use polly_plan::math::{Poly, Var, gcd, unique};
+use polly_plan::math::{Aff, Poly, Term, Var, gcd, unique};
 use polly_plan::model::{
     Access, Anchor, Dynamic, Expr, Op, ParamDef, Place, Purpose, Span, Storage, Table, Test, Ty,
 };
@@ -17,10 +18,12 @@ use rustc_hash::FxHashMap;
 
 use super::GuardBuilder;
 use super::claims::Claim;
-use crate::frontend::prover::Stretch;
+use crate::frontend::prover::{Interval, Stretch};
 
 /// Each doubles the cases of a subscript.
 const MOST_INDICES: usize = 2;
+/// A gap of so many bytes holds no whole page.
+const WIDEST_GAP: i64 = 2048;
 
 /// The load behind a dynamic variable.
 struct IndexRead {
@@ -101,8 +104,9 @@ impl GuardBuilder<'_> {
             .iter()
             .zip(reads)
             .map(|(gap, read)| (gap.divide_coefficients(stride), &read.place.domain[..]));
-        let entries =
-            self.rows_read(Table { base, offset: origin, stride }, &rows.collect::<Vec<_>>()).ok()?;
+        let rows: Vec<_> = rows.collect();
+        let entries = self.rows_read(Table { base, offset: origin, stride }, &rows).ok()?;
+        self.rule_out_gaps(&rows, (WIDEST_GAP / stride).max(1))?;
         let extremes = [false, true].map(|is_greatest| {
             self.output.model.param(ParamDef::Extreme { entries: entries.clone(), is_greatest }, *ty)
         });
@@ -110,6 +114,42 @@ impl GuardBuilder<'_> {
             self.prover().add_check(Test::NonNegative(extremes[0].into()), Purpose::NoOverlap);
         }
         Some(extremes)
+    }
+
+    /// Has the guard test that no two neighbours among the entries that are read lie further apart than `reach`.
+    fn rule_out_gaps(&mut self, reads: &[(Poly, &[Aff])], reach: i64) -> Option<()> {
+        let mut earlier: Vec<(&Poly, &[Aff], Interval)> = Vec::new();
+        for &(ref entry, domain) in reads {
+            let is_near = |other: &Poly| other.as_constant().is_some_and(|gap| gap.abs() <= reach);
+            if earlier.iter().any(|other| other.1 == domain && is_near(&(entry.clone() - other.0))) {
+                continue;
+            }
+            let mut span = |start: Poly| self.prover().hull(&[Stretch { start, length: 0, domain }]);
+            let mut margins = Vec::new();
+            let counters = entry.vars().into_iter().filter(|var| var.is_counter());
+            match counters.filter(|&own| !is_near(&entry.coefficient(own))).collect::<Vec<_>>()[..] {
+                [] => {}
+                // Rows of one length must nearly meet.
+                [row] if domain.iter().all(|bound| !bound.has(row) || bound.without(row).is_invariant()) => {
+                    let (pitch, own) =
+                        (entry.coefficient(row), span(entry.substitute(row, &Poly::default()))?);
+                    let room = own.end - own.start + reach;
+                    margins.extend([room.clone() - Term::from(pitch.clone()), room + &pitch]);
+                }
+                _ => return None,
+            }
+            let own = span(entry.clone())?;
+            let meets = |other: &Interval| {
+                Term::min([other.end.clone() - own.start.clone(), own.end.clone() - other.start.clone()])
+                    + reach
+            };
+            margins.extend(
+                (!earlier.is_empty()).then(|| Term::max(earlier.iter().map(|other| meets(&other.2)))),
+            );
+            margins.into_iter().for_each(|margin| self.prover().require(margin, Purpose::NoOverlap));
+            earlier.push((entry, domain, own));
+        }
+        Some(())
     }
 
     /// An offset is linear in each index, so it is least and greatest where they are.

@@ -12,6 +12,9 @@ use super::temporaries;
 /// then, and read what the new ones would not.
 pub fn is_dead_after(host: &Host, cfg: &Cfg, region: &Region, object: Value) -> bool {
     let Some(uses) = temporaries::uses(host, object) else { return false };
+    if !object.is(Opcode::LLVMAlloca) && may_come_back(cfg) {
+        return false;
+    }
     let readers: FxHashSet<_> = uses.iter().flat_map(|&user| readers(user, &uses, object)).collect();
     let exit = region.nests.last().and_then(|&last| cfg.main_exit(last));
     let (mut pending, mut seen) = (Vec::from_iter(exit.map(|(_, to)| to)), FxHashSet::default());
@@ -31,6 +34,22 @@ pub fn is_dead_after(host: &Host, cfg: &Cfg, region: &Region, object: Value) -> 
         }
     }
     polly_plan::budget::spend(seen.len() as u64)
+}
+
+/// Whether `longjmp` can lead back into the function, on a way that its blocks do not show. That leaves a
+/// changed local array undefined, but not one on the heap.
+fn may_come_back(cfg: &Cfg) -> bool {
+    let returns_twice = |call: Value| {
+        call.intrinsic().as_deref() == Some("eh.sjlj.setjmp")
+            || call
+                .callee()
+                .and_then(Value::as_function)
+                .is_some_and(|own| own.has_attribute("returns_twice"))
+    };
+    let instructions = cfg.nodes.iter().flat_map(|node| node.block.instructions());
+    instructions
+        .filter(|own| matches!(own.opcode(), Some(Opcode::LLVMCall | Opcode::LLVMInvoke)))
+        .any(returns_twice)
 }
 
 /// What reads the object through one of its uses.
