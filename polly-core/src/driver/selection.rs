@@ -281,8 +281,7 @@ impl<'a> Selector<'a> {
             warnings: findings.warnings,
             unused: evidence
                 .lifted
-                // From three loops on, more registers may make room for a tile.
-                .filter(|model| matches!(&outcome, Err(Stop::NoGain(idle)) if idle.is_scalar || model.depth() > 2))
+                .filter(|_| matches!(&outcome, Err(Stop::NoGain(idle)) if idle.is_scalar))
                 .map(|model| (model, evidence.links)),
             outcome,
             region: region.clone(),
