@@ -1,7 +1,7 @@
 //! Which instances of statements must keep their order.
 //!
 //! A dependence is a convex set of pairs `source instance -> sink instance` that touch one cell.
-//! It is exact, except that conditions on data and dynamic subscripts count as "may".
+//! It is exact, except that conditions on data, and dynamic subscripts without cases, count as "may".
 
 use rustc_hash::FxHashMap;
 
@@ -35,6 +35,8 @@ pub struct Dependence {
 struct Effect {
     stmt: usize,
     cell: Access,
+    /// The cell in one of its cases, and where that holds.
+    case: (Access, Vec<Aff>),
     writes: bool,
     /// The statement both reads and writes this cell.
     is_update: bool,
@@ -54,7 +56,8 @@ pub fn compute(model: &Model) -> Result<Vec<Dependence>, Stop> {
         budget::spend(others.len() as u64 / 32);
         for second in others {
             let Some(kind) = kind_of(first, second) else { continue };
-            let Some(meeting) = same_cell(&first.cell, &second.cell) else { continue };
+            let Some(meeting) = same_cell(&first.case.0, &second.case.0) else { continue };
+            let meeting = meeting.and_ends(&System::of(&first.case.1), &System::of(&second.case.1));
             let (source, sink) = (&model.stmts[first.stmt], &model.stmts[second.stmt]);
             let question = (meeting, places[first.stmt], places[second.stmt], first.stmt < second.stmt);
             let carried = answers.entry(question).or_insert_with_key(|(meeting, .., is_ahead)| {
@@ -106,7 +109,8 @@ fn effects(model: &Model) -> Vec<Effect> {
     let mut effects = Vec::new();
     for (index, stmt) in model.stmts.iter().enumerate() {
         let mut add = |cell: &Access, writes, is_update| {
-            effects.push(Effect { stmt: index, cell: cell.clone(), writes, is_update })
+            let effect = |case| Effect { stmt: index, cell: cell.clone(), case, writes, is_update };
+            effects.extend(cell.by_cases().into_iter().map(effect));
         };
         let reads = stmt.reads(&model.exprs);
         add(&stmt.target, true, reads.iter().any(|read| read.same_cell(&stmt.target)));

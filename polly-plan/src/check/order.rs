@@ -7,14 +7,16 @@ use rustc_hash::FxHashMap;
 
 use super::{Checked, Checker, Fault, lead, second_of, shared_loops, touching};
 use crate::budget;
-use crate::math::System;
+use crate::math::{Aff, System};
 use crate::model::{Access, Storage, Ty};
 use crate::plan::{Frame, Leaf, Loop, Step};
 
 /// One side of a conflict.
-struct Party<'a> {
+struct Party {
     stmt: usize,
-    access: &'a Access,
+    access: Access,
+    /// Where the access has these subscripts.
+    case: Vec<Aff>,
     writes: bool,
 }
 
@@ -37,7 +39,9 @@ impl Checker<'_> {
         let mut by_array: BTreeMap<_, Vec<_>> = BTreeMap::new();
         for stmt in 0..self.model.stmts.len() {
             for (access, writes) in effects(stmt) {
-                by_array.entry(access.array).or_default().push(Party { stmt, access, writes });
+                let parties =
+                    access.by_cases().into_iter().map(|(access, case)| Party { stmt, access, case, writes });
+                by_array.entry(access.array).or_default().extend(parties);
             }
         }
         // The statements of a long body ask the same few questions.
@@ -48,9 +52,11 @@ impl Checker<'_> {
                 if !budget::spend(1) {
                     return Err(isl::Error::Quota.into());
                 }
-                let Some(meeting) = touching(&System::default(), first.access, second.access) else {
+                let Some(meeting) = touching(&System::default(), &first.access, &second.access) else {
                     continue;
                 };
+                let meeting =
+                    second.case.iter().map(second_of).fold(meeting.and_all(&first.case), System::and);
                 let (source, sink) = (first.stmt, second.stmt);
                 let conflicts = match answers.entry((meeting, places[source], places[sink], source < sink)) {
                     Entry::Occupied(known) => known.into_mut(),
@@ -64,7 +70,7 @@ impl Checker<'_> {
                     let commutes = source == sink
                         && first.access.array == early.target.array
                         && self.model.is_reduction(early);
-                    self.check_conflicts(source, sink, (first.access, first.writes), conflicts, commutes)?;
+                    self.check_conflicts(source, sink, (&first.access, first.writes), conflicts, commutes)?;
                 }
             }
         }

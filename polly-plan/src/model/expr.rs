@@ -148,6 +148,16 @@ pub struct Dynamic {
     pub value: ExprId,
     /// What it equals away from the borders, and the constraints that say "away".
     pub interior: Option<(Aff, Vec<Aff>)>,
+    /// None, or what the subscript that it stands in can be. One holds wherever the access is made.
+    pub cases: Vec<Case>,
+}
+
+/// A clamped or wrapped subscript, in a part of its domain.
+#[derive(Clone, PartialEq, Eq, Hash, Debug)]
+pub struct Case {
+    pub dimension: usize,
+    pub subscript: Aff,
+    pub constraints: Vec<Aff>,
 }
 
 #[derive(Clone, PartialEq, Eq, Hash, Debug)]
@@ -221,7 +231,25 @@ impl Access {
         {
             constraints.iter_mut().chain([form]).for_each(|aff| *aff = aff.map(value));
         }
+        for case in access.dynamics.iter_mut().flat_map(|dynamic| &mut dynamic.cases) {
+            case.constraints.iter_mut().chain([&mut case.subscript]).for_each(|aff| *aff = aff.map(value));
+        }
         access
+    }
+
+    /// The access with the subscripts of each combination of cases, and the constraints of that.
+    pub fn by_cases(&self) -> Vec<(Access, Vec<Aff>)> {
+        let known = self.dynamics.iter().filter(|dynamic| !dynamic.cases.is_empty());
+        known.fold(vec![(self.clone(), Vec::new())], |so_far, dynamic| {
+            let pairs =
+                so_far.iter().flat_map(|own| dynamic.cases.iter().map(move |case| (own.clone(), case)));
+            let narrowed = |((mut access, mut constraints), case): ((Access, Vec<Aff>), &Case)| {
+                access.subscripts[case.dimension] = Some(case.subscript.clone());
+                constraints.extend_from_slice(&case.constraints);
+                (access, constraints)
+            };
+            pairs.map(narrowed).collect()
+        })
     }
 
     /// The address away from the borders, and the constraints under which it holds.

@@ -66,6 +66,12 @@ impl Candidate {
         Self { node: Node::sequence(nodes), ..whole }
     }
 
+    /// Leaves the estimates and the remark to the main part, wherever that has the same statements.
+    pub fn as_edge_of(mut self, main: &Candidate) -> Self {
+        self.estimates.retain(|stmt, _| !main.estimates.contains_key(stmt));
+        Self { decisions: Vec::new(), localities: Vec::new(), ..self }
+    }
+
     pub fn within(self, frames: Vec<Frame>) -> Self {
         Self { node: frames.into_iter().rfold(self.node, Node::within), ..self }
     }

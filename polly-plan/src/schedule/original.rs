@@ -24,9 +24,9 @@ pub fn estimate(context: &Context, stmts: &[usize]) -> Original {
     let Some(&inner) = loops.last() else {
         return Original { cost: Cost { cached: 1.0, traffic: 0.0 }, resident: 1.0, limit: None };
     };
-    let (cached, limit) = cycles(context, &body, stmts, inner);
-    let jumps = body.uses().iter().filter(|own| body.jumps(own.access, inner)).count();
-    let resident = (cached - jumps as f64 * TUNING.far_access).max(cached.min(1.0));
+    let (cached, limit) = cycles(context, &body, stmts, inner, false);
+    let jumps = body.uses().iter().any(|own| body.jumps(own.access, inner));
+    let resident = if jumps { cycles(context, &body, stmts, inner, true).0 } else { cached };
     let loops: Vec<_> =
         loops.iter().map(|&counter| (counter, context.extents.large_trips(stmts[0], counter))).collect();
     let copy = match context.model.loops[inner.index()].former {
@@ -49,7 +49,13 @@ fn temporary(context: &Context, body: &Body) -> Cost {
     }
 }
 
-fn cycles(context: &Context, body: &Body, stmts: &[usize], inner: Var) -> (f64, Option<Loss>) {
+fn cycles(
+    context: &Context,
+    body: &Body,
+    stmts: &[usize],
+    inner: Var,
+    is_resident: bool,
+) -> (f64, Option<Loss>) {
     let (model, machine, uses) = (context.model, context.machine, body.uses());
     let is_carried =
         |dependence: &&Dependence| dependence.carrier == Some(inner) && stmts.contains(&dependence.sink);
@@ -59,7 +65,7 @@ fn cycles(context: &Context, body: &Body, stmts: &[usize], inner: Var) -> (f64, 
     });
     // The core runs ahead into the next run of a short loop, while this one waits.
     let latency = latency * (context.extents.trips(stmts[0], inner) / TUNING.overlapped_trips).min(1.0);
-    let mut shape = Arrangement::along(vec![inner]);
+    let mut shape = Arrangement { is_resident, is_source: true, ..Arrangement::along(vec![inner]) };
     let overhead = 4.0 / context.extents.trips(stmts[0], inner);
     let mut dynamics = uses.iter().flat_map(|own| &own.access.dynamics);
     let has_branches = model.loops[inner.index()].has_exits
@@ -102,7 +108,7 @@ fn cycles(context: &Context, body: &Body, stmts: &[usize], inner: Var) -> (f64, 
         gaps.filter(|gap| (0..8 * first.ty.bytes()).contains(gap)).count()
     };
     if !carried.is_empty() && uses.iter().any(|own| run_from(own.access) >= 8) {
-        return (vector.min(scalar / 16.0), Some(Loss::Unrolled));
+        return (vector.min(scalar / 16.0 + TUNING.horizontal_sum), Some(Loss::Unrolled));
     }
     let mut strides = uses.iter().map(|own| body.stride(own.access, inner));
     let is_scattered = strides.any(|stride| stride.is_far() || stride == Stride::Irregular);

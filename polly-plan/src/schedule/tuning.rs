@@ -19,6 +19,8 @@ pub struct Tuning {
     pub samples_of_a_test: i64,
     /// Extra cycles for an access that leaves its cache line, and soon its page, at each step.
     pub far_access: f64,
+    /// For adding up the lanes of a vector.
+    pub horizontal_sum: f64,
     /// For a call that the model no longer has. Some were cheap.
     pub call_cycles: f64,
     /// Predictions are rough, so a smaller gain over the original is no gain.
@@ -82,6 +84,7 @@ pub const TUNING: Tuning = Tuning {
     edge_share: 0.1,
     samples_of_a_test: 11,
     far_access: 3.0,
+    horizontal_sum: 5.0,
     call_cycles: 8.0,
     least_gain: 1.35,
     least_traffic_gain: 1.1,

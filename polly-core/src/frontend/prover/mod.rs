@@ -42,7 +42,7 @@ pub struct Assumptions {
 /// Answers questions about polynomials. Of the model, it writes only facts and named formulas.
 pub struct Prover<'a> {
     pub model: &'a mut Model,
-    dynamics: &'a Dynamics,
+    pub dynamics: &'a Dynamics,
     assumptions: &'a mut Assumptions,
 }
 

@@ -14,6 +14,7 @@ use super::Prover;
 use crate::frontend::symbols::Form;
 
 const MOST_BRANCHES: usize = 32;
+const MOST_TURNS: i64 = 3;
 const MOST_CONSTRAINTS: usize = 64;
 
 /// A polynomial's value in a part of its domain.
@@ -55,6 +56,15 @@ impl Prover<'_> {
         Some(maximum)
     }
 
+    /// The values of a polynomial, each with the further constraints under which it has it. None unless they
+    /// cover the domain.
+    pub fn cases(&mut self, poly: &Poly, domain: &[Aff]) -> Option<Vec<(Aff, Vec<Aff>)>> {
+        let mut branches = Vec::new();
+        self.split(poly, &[], domain, &mut branches).then_some(())?;
+        let known = self.model.system(domain);
+        Some(branches.into_iter().map(|branch| (branch.value, known.essential(&branch.domain))).collect())
+    }
+
     /// Adds the affine branches of a polynomial, within a domain where `margins` are at least zero.
     /// Returns whether they cover all of that.
     fn split(&mut self, poly: &Poly, margins: &[Poly], domain: &[Aff], branches: &mut Vec<Branch>) -> bool {
@@ -91,12 +101,32 @@ impl Prover<'_> {
             _ => {}
         }
         let mut is_covered = cases.len() == 2;
+        if let Some(Form::Remainder(dividend, divisor)) = self.dynamics.form(var).cloned()
+            && let Some(last_turn) = self.last_turn(&dividend, &divisor, domain)
+        {
+            let values = (0..=last_turn).map(|turns| dividend.clone() - divisor.clone() * turns);
+            // The first turn also has the small negative dividends, which stay as they are.
+            let margins = |value: &Poly| {
+                let from_zero = (*value != dividend).then(|| value.clone());
+                from_zero.into_iter().chain([divisor.clone() - value - 1]).collect()
+            };
+            (cases, is_covered) = (values.map(|value| (value.clone(), margins(&value))).collect(), true);
+        }
         for (value, more) in cases {
             let margins: Vec<_> =
                 margins.iter().map(|margin| margin.substitute(var, &value)).chain(more).collect();
             is_covered &= self.split(&poly.substitute(var, &value), &margins, domain, branches);
         }
         is_covered
+    }
+
+    /// How many times the divisor fits into a dividend at most, if that is seldom and the dividend stays
+    /// above its negative.
+    fn last_turn(&mut self, dividend: &Poly, divisor: &Poly, domain: &[Aff]) -> Option<i64> {
+        let (dividend, divisor) = (self.model.linearize(dividend)?, self.model.linearize(divisor)?);
+        let known = self.model.system(domain);
+        known.implies(&(dividend.clone() + &divisor - 1)).then_some(())?;
+        (0..=MOST_TURNS).find(|&turns| known.implies(&(divisor.clone() * (turns + 1) - &dividend - 1)))
     }
 }
 

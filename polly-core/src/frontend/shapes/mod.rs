@@ -3,6 +3,7 @@
 //! `8*n*i + 8*j` becomes `[i][j]`, under the assumption that the `j`s span at most `n` cells. Only
 //! the span matters and not where it starts, so halos and lower bounds need no special care.
 
+mod cases;
 mod members;
 pub mod strides;
 pub mod unit_strides;
@@ -24,7 +25,7 @@ const MOST_SHAPES: usize = 12;
 /// The dimensions of an array, and the subscripts that each offset has in them.
 struct Dimensions {
     strides: Vec<Poly>,
-    subscripts: BTreeMap<Poly, Vec<Option<Aff>>>,
+    subscripts: BTreeMap<Poly, Vec<Poly>>,
 }
 
 /// One access to memory, and where it happens.
@@ -122,23 +123,26 @@ fn give_subscripts(prover: &mut Prover, extent: &Extent) {
     let has_rows = matches!(prover.model.array(extent.array).storage, Storage::Rows(_));
     let mut table = BTreeMap::new();
     for (AccessSite { access, .. }, offset) in extent.sites.iter().zip(&offsets) {
-        let row = has_rows.then(|| prover.model.linearize(&access.row));
-        let within = subscripts.get(offset).cloned().unwrap_or_else(|| vec![None; strides.len()]);
-        table.insert(
-            (access.row.clone(), access.offset.clone()),
-            row.into_iter().chain(within).collect::<Vec<_>>(),
-        );
+        let within = (0..strides.len()).map(|dimension| Some(subscripts.get(offset)?[dimension].clone()));
+        let parts: Vec<_> = has_rows.then(|| Some(access.row.clone())).into_iter().chain(within).collect();
+        table.insert((access.row.clone(), access.offset.clone()), parts);
     }
     prover.model.array_mut(extent.array).strides = strides;
+    let mut linearized = BTreeMap::new();
+    for (address, parts) in &table {
+        let forms: Vec<_> = parts.iter().map(|part| prover.model.linearize(part.as_ref()?)).collect();
+        linearized.insert(address, forms);
+    }
     for stmt in &mut prover.model.stmts {
         stmt.map_accesses(&mut prover.model.exprs, |mut access| {
             if access.array == extent.array {
-                access.subscripts = table[&(access.row.clone(), access.offset.clone())].clone();
+                access.subscripts = linearized[&(access.row.clone(), access.offset.clone())].clone();
                 access.width = access.ty.bytes() / unit;
             }
             access
         });
     }
+    cases::add(prover, extent.array, &table);
 }
 
 fn find_shape(prover: &mut Prover, sites: &[AccessSite], offsets: &[Poly], unit: i64) -> Option<Dimensions> {
@@ -187,7 +191,7 @@ fn try_shape(
     sites: &[AccessSite],
     offsets: &[Poly],
     strides: &[Poly],
-) -> Option<Vec<Vec<Option<Aff>>>> {
+) -> Option<Vec<Vec<Poly>>> {
     budget::spend((sites.len() * sites.len() / 16) as u64).then_some(())?;
     let mut parts: Vec<Vec<Poly>> = Vec::new();
     for (index, (site, offset)) in sites.iter().zip(offsets).enumerate() {
@@ -233,7 +237,7 @@ fn try_shape(
         .collect();
     let margin = (!margins.is_empty()).then(|| Term::max(margins))?;
     prover.require(margin, Purpose::Shape);
-    Some(parts.iter().map(|parts| parts.iter().map(|part| prover.model.linearize(part)).collect()).collect())
+    Some(parts)
 }
 
 /// A subscript that runs down without limit from at most this counts from the end of the row before.

@@ -91,7 +91,7 @@ impl Walker<'_> {
             if var.is_dynamic() {
                 let (value, interior) =
                     (self.dynamic_value(var)?, self.prover().interior(var, &place.domain));
-                access.dynamics.push(Dynamic { var, value, interior });
+                access.dynamics.push(Dynamic { var, value, interior, cases: Vec::new() });
             }
         }
         Ok(access)

@@ -246,6 +246,7 @@ impl RelationReader<'_> {
             var: dynamic(quotient.var),
             value: self.rounded_down(quotient),
             interior: None,
+            cases: Vec::new(),
         });
         Access {
             dynamics: dynamics.collect(),

@@ -48,6 +48,9 @@ pub struct Arrangement {
     pub row_packs: Vec<ExprId>,
     /// Whether what the lanes read at far strides stays in the cache.
     pub is_resident: bool,
+    /// Whether these are the source's loops. What a far access costs depends on a pitch that is rarely known, so
+    /// the source gets the low end, and new loops the high one.
+    pub is_source: bool,
     /// A loop that is tiled together with the innermost, because some access is contiguous only along it.
     pub crossing: Option<Var>,
     /// A loop of which several steps run at once, so that what each lane has along it moves in blocks.

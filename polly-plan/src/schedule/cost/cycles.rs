@@ -14,8 +14,8 @@ pub fn cycles(machine: &Machine, body: &Body, shape: &Arrangement, latency: f64)
     crate::budget::spend(body.nodes.len() as u64);
     let (exprs, packed) = (&body.model.exprs, shape.packed());
     let width = shape.lanes.map_or(1, |_| machine.lanes(body.widest()));
-    let mut step =
-        Demand { machine, body, shape, width, operations: 0.0, slots: 0.0, stalls: 0.0, moved: Vec::new() };
+    let (operations, slots, stalls, misses, moved, missed) = Default::default();
+    let mut step = Demand { machine, body, shape, width, operations, slots, stalls, misses, moved, missed };
     for stmt in body.stmts.iter().filter(|stmt| !body.is_temporary(&stmt.target)) {
         step.access(Use { access: &stmt.target, is_store: true });
     }
@@ -47,8 +47,10 @@ pub fn cycles(machine: &Machine, body: &Body, shape: &Arrangement, latency: f64)
     let tests: f64 = body.stmts.iter().filter(|stmt| !stmt.place.when.is_empty()).map(testing).sum();
     let operations = step.operations + tests;
     let memory = step.slots / machine.family.load_units;
-    (operations.max(memory).max(latency).max(1.0) + 0.15 * (operations + memory) + step.stalls)
-        / (all * width as f64)
+    // The core goes on to later loads while it waits for a line.
+    let busy = operations.max(memory).max(latency).max(1.0);
+    let overlapped = busy.max(step.misses) + 0.15 * (operations + memory + busy.min(step.misses));
+    (overlapped + step.stalls) / (all * width as f64)
 }
 
 /// Cycles from the reads that `is_carried` names to the store, for the slowest statement.
@@ -102,6 +104,9 @@ struct Demand<'a> {
     slots: f64,
     /// Cycles that nothing hides.
     stalls: f64,
+    /// Cycles for the lines that the source's far accesses bring in, and the accesses that have paid for theirs.
+    misses: f64,
+    missed: Vec<&'a Access>,
     /// The accesses that already move in transposed blocks.
     moved: Vec<Use<'a>>,
 }
@@ -157,13 +162,17 @@ impl<'a> Demand<'a> {
             _ => 0.0,
         };
         self.slots += count * (slots * if own.is_store { 2.0 } else { 1.0 } + masking);
-        if shape.inner.last().is_some_and(|&counter| body.jumps(own.access, counter)) {
+        if shape.inner.last().is_some_and(|&counter| body.jumps(own.access, counter))
+            && !(shape.is_source && self.missed.iter().any(|other| are_neighbours(other, own.access)))
+        {
+            self.missed.push(own.access);
             let each = match shape.is_resident {
                 true if is_scattered || shape.lanes.is_none() => 0.7,
                 true => 0.1,
                 false => TUNING.far_access,
             };
-            self.stalls += count * each * if is_scattered { lanes } else { 1.0 };
+            *if shape.is_source { &mut self.misses } else { &mut self.stalls } +=
+                count * each * if is_scattered { lanes } else { 1.0 };
         }
     }
 

@@ -3,7 +3,7 @@
 use super::forms::{in_range, polynomial, product, sum, type_of};
 use super::{Read, Reader};
 use crate::math::{Poly, Var};
-use crate::model::{Access, ArrayId, Dynamic, Op, Storage, Ty};
+use crate::model::{Access, ArrayId, Case, Dynamic, Op, Storage, Ty};
 use crate::text::syntax::Phrase;
 use crate::text::words::usual_width;
 
@@ -74,7 +74,8 @@ impl<'a> Reader<'a> {
                 Some(("align", [bytes])) => access.align = in_range(bytes, 1..=1 << 30)? as u32,
                 Some(("width", [cells])) => access.width = in_range(cells, 1..=16)?,
                 Some(("dynamic", parts)) => access.dynamics.push(self.dynamic(parts)?),
-                _ => return Err("expected a type, offset, row, align, width or dynamic".to_owned()),
+                Some(("case", parts)) => self.case(parts, &mut access)?,
+                _ => return Err("expected a type, offset, row, align, width, dynamic or case".to_owned()),
             }
         }
         (access.row, access.offset) = row.zip(offset).ok_or("a subscript `?` needs an offset or a row")?;
@@ -100,7 +101,7 @@ impl<'a> Reader<'a> {
                 _ => return Err("a subscript is an integer".to_owned()),
             };
             let var = Var::Dynamic(FIRST_UNNAMED + self.new_input().0);
-            access.dynamics.push(Dynamic { var, value, interior: None });
+            access.dynamics.push(Dynamic { var, value, interior: None, cases: Vec::new() });
             Ok(var.into())
         })
     }
@@ -119,7 +120,20 @@ impl<'a> Reader<'a> {
             var: dynamic_var(name).ok_or(expected)?,
             value: self.typed_value(value, Ty::INDEX)?,
             interior,
+            cases: Vec::new(),
         })
+    }
+
+    /// Adds `DIMENSION, SUBSCRIPT, CONSTRAINTS` to the dynamic variable before it.
+    fn case(&self, parts: &[Phrase<'a>], access: &mut Access) -> Read<()> {
+        let expected = "expected case(DIMENSION, SUBSCRIPT, CONSTRAINTS) after a dynamic variable";
+        let ([dimension, subscript, rest @ ..], Some(dynamic)) = (parts, access.dynamics.last_mut()) else {
+            return Err(expected.to_owned());
+        };
+        let constraints = rest.iter().map(|own| self.constraints(own)).collect::<Read<Vec<_>>>()?.concat();
+        let dimension = in_range(dimension, 0..=access.subscripts.len() as i64 - 1)? as usize;
+        dynamic.cases.push(Case { dimension, subscript: self.affine(subscript)?, constraints });
+        Ok(())
     }
 }
 

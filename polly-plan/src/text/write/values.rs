@@ -205,6 +205,11 @@ impl TextWriter<'_> {
             parts.push(self.poly(&form.into()));
             parts.extend((!constraints.is_empty()).then(|| self.constraints(constraints)));
         }
-        format!("dynamic({})", list(parts))
+        let cases = dynamic.cases.iter().map(|case| {
+            let mut parts = vec![case.dimension.to_string(), self.poly(&(&case.subscript).into())];
+            parts.extend((!case.constraints.is_empty()).then(|| self.constraints(&case.constraints)));
+            format!(", case({})", list(parts))
+        });
+        format!("dynamic({}){}", list(parts), cases.collect::<String>())
     }
 }

@@ -8,7 +8,12 @@
 //!   for i with i + 2t + 1 in x_tile: u[i] = ...
 //! ```
 //!
-//! Valid if the skew and the shifts make every dependence point forward.
+//! Valid if the skew and the shifts make every dependence point forward. Where borders wrap around, the
+//! tiles cover only a [`Core`].
+
+mod periodic;
+
+use periodic::Core;
 
 use crate::math::{Aff, Var, unique};
 use crate::plan::Step;
@@ -43,11 +48,16 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let coordinates =
         |item| coordinates(context, group, item, time, rank).filter(|found| found.len() == rank);
     let coordinates: Vec<_> = group.items.iter().map(coordinates).collect::<Option<_>>()?;
-    let aligned = |dimension: usize| {
-        let own: Vec<_> = coordinates.iter().map(|found| found[dimension].clone()).collect();
-        shifts::align(model, group, &own, Some(time))
-    };
-    let tiled: Vec<_> = (0..rank).map_while(aligned).collect();
+    let by_dimension: Vec<Vec<_>> =
+        (0..rank).map(|dimension| coordinates.iter().map(|own| own[dimension].clone()).collect()).collect();
+    let plain: Vec<_> =
+        by_dimension.iter().map_while(|own| shifts::align(model, group, own, Some(time))).collect();
+    let mut nest = PartialNest::new(context, &group.items);
+    let mut time_tiles = nest.new_loop(time, Step::Tile(1.into()), false);
+    let core = (plain.len() + 1..=rank.min(2))
+        .rev()
+        .find_map(|count| Core::find(context, group, &by_dimension[..count], time, time_tiles.level));
+    let tiled = core.as_ref().map_or(&plain, |core| &core.values);
     // If nothing needs a skew, the sweeps are sums and not a stencil.
     tiled.iter().flatten().find(|value| value.has(time))?;
 
@@ -55,17 +65,25 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         // With one dimension of tiles, the steps are all that threads can share.
         (true, _) => 20,
         (false, 1) => 128,
+        // The borders grow with each step.
+        _ if core.is_some() => 24,
         (false, _) => 40,
     };
     let steps = context.tiles.first_level(time, wanted_steps, 1)?;
-    let mut nest = PartialNest::new(context, &group.items);
-    let (mut levels, mut width) = (vec![nest.open(time, Step::Tile(steps.into()), false)], i64::MAX);
+    time_tiles.step = Step::Tile(steps.into());
+    let (mut levels, mut width) = (vec![time_tiles.level], i64::MAX);
+    nest.open_as(time_tiles, time);
+    let around = std::mem::take(&mut nest.frames);
+    let rim = core.as_ref().map(|core| core.cut(context, &mut nest.items));
+    let position = |item: &Item| {
+        group.items.iter().position(|own| own.piece.stmt == item.piece.stmt).expect("it is from the group")
+    };
     for (dimension, (values, wanted)) in tiled.iter().zip(tile_sizes(context, group, rank)).enumerate() {
         let counter = coordinates[heaviest][dimension].vars().find(|var| var.is_counter()).unwrap_or(time);
         let size = context.tiles.first_level(counter, wanted.max(1), 1)?;
         let own = nest.new_loop(counter, Step::Tile(size.into()), false);
         levels.push(own.level);
-        nest.open_over(own, |index, _| values[index].clone());
+        nest.open_over(own, |_, item| values[position(item)].clone());
         if dimension + 1 == rank {
             width = size;
         }
@@ -75,9 +93,17 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
 
     let mut locality = context.locality(&group.items, context.machine.caches[2] / 3);
     locality.pays_when.push(context.extents.count(main.piece.stmt, time) - 2);
-    let mut candidate = nest.search_inside()?.saving_traffic(TRAFFIC_SHARE, locality);
+    let mut parts = vec![nest.search_inside()?];
+    if let Some(items) = rim {
+        let mut nest = PartialNest::new(context, &items);
+        nest.open(time, Step::Point, false);
+        nest.items.iter_mut().for_each(|item| item.swept_width = Some(i64::MAX));
+        parts.push(nest.search_inside()?.as_edge_of(&parts[0]));
+    }
+    let mut candidate = Candidate::sequence(parts).within(around).saving_traffic(TRAFFIC_SHARE, locality);
     let has_reductions = group.edges.iter().any(|edge| edge.dependence.is_reduction);
-    candidate.pipelines.extend((!has_reductions).then(|| levels[usize::from(tiled.len() > 1)]));
+    let keeps_pace = !has_reductions && (core.is_none() || tiled.len() > 1);
+    candidate.pipelines.extend(keeps_pace.then(|| levels[usize::from(tiled.len() > 1)]));
     Some(candidate.deciding(Decision::TimeTile { counter: model.name(time), steps }))
 }
 
