@@ -70,6 +70,7 @@ pub struct Tuning {
     pub strip_length: i64,
     /// Of a sweep within a tile, at a time. More would lie in too many pages.
     pub swept_rows: i64,
+    pub swept_planes: i64,
     /// A steeper skew spends more on the ends of the rows, or of the tiles, than it gains.
     pub most_row_skew: i64,
     pub most_time_skew: i64,
@@ -110,6 +111,7 @@ pub const TUNING: Tuning = Tuning {
     strip_rows: 8,
     strip_length: 64,
     swept_rows: 4,
+    swept_planes: 2,
     most_row_skew: 4,
     most_time_skew: 32,
 };

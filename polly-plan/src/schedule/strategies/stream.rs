@@ -56,7 +56,12 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         }
         let step = if shape.rows == Some(counter) { Step::Rows(shape.row_count) } else { Step::Point };
         if shape.rows == Some(counter) {
-            held = Some(holds(context, &nest.items, &[inner], &[(counter, shape.row_count - 1)], false));
+            let is_last = position + 1 == outer.len();
+            held = Some(
+                is_last
+                    .then(|| holds(context, &nest.items, &[inner], &[(counter, shape.row_count - 1)], false))
+                    .flatten(),
+            );
         }
         nest.open(counter, step, group.is_parallel_inside(counter, &order[..position]));
     }
@@ -285,9 +290,16 @@ impl Inner<'_> {
         if origins.iter().flatten().any(|origin| origin.has(rows) || origin.has(self.counter)) {
             return;
         }
-        if stream.shape.lanes.is_some() && self.shares_reads_in_tile(rows, above) {
-            let most = TUNING.largest_stream_body / self.operations;
-            let row_count = TUNING.swept_rows.min(most);
+        // In a volume the rows come from different planes. Each then continues where it stopped, which
+        // the prefetchers follow.
+        let across_planes =
+            above.last().map(|&planes| (planes, &above[..above.len() - 1], TUNING.swept_planes));
+        let mut choices = across_planes.into_iter().chain([(rows, above, TUNING.swept_rows)]);
+        if stream.shape.lanes.is_some()
+            && let Some((rows, _, wanted)) =
+                choices.find(|&(rows, above, _)| self.shares_reads_in_tile(rows, above))
+        {
+            let row_count = wanted.min(TUNING.largest_stream_body / self.operations);
             if row_count > 1 {
                 stream.shape =
                     Arrangement { rows: Some(rows), row_count, vectors: 1, ..stream.shape.clone() };

@@ -65,9 +65,10 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         // With one dimension of tiles, the steps are all that threads can share.
         (true, _) => 20,
         (false, 1) => 128,
-        // The borders grow with each step.
-        _ if core.is_some() => 24,
-        (false, _) => 40,
+        (false, 2) if group.is_perfect() => 40,
+        (false, 2) => 24,
+        // A tile moves on with each step, and what it leaves behind must stay in the last-level cache.
+        (false, _) => 16,
     };
     let steps = context.tiles.first_level(time, wanted_steps, 1)?;
     time_tiles.step = Step::Tile(steps.into());
@@ -139,8 +140,8 @@ fn tile_sizes(context: &Context, group: &Group, rank: usize) -> Vec<i64> {
         2 if group.is_perfect() => vec![(caches[1] / 2 / bytes / 1024 / 48).max(1) * 48, 1024],
         2 => vec![(caches[1] / 2 / bytes / 512 / 12).max(1) * 12, 512],
         _ => {
-            let side = ((caches[1] / bytes / 256) as f64).sqrt().max(8.0) as i64;
-            [vec![side / TUNING.swept_rows * TUNING.swept_rows; rank - 1], vec![1024]].concat()
+            let side = ((caches[1] / bytes / 216) as f64).sqrt().max(8.0) as i64;
+            [vec![side / TUNING.swept_planes * TUNING.swept_planes; rank - 1], vec![1024]].concat()
         }
     }
 }
