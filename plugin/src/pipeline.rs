@@ -25,7 +25,9 @@ impl Registrar for Plugin {
                 let wanted = options.as_ref().map_or(true, |options| options.enabled && level >= 2);
                 if here && !placed.replace(true) {
                     match options {
-                        _ if wanted => add_pass(manager, options),
+                        _ if wanted => {
+                            add_pass(manager, options, position == Some(Position::BeforeVectorizer))
+                        }
                         Ok(options) if options.enabled && options.profile_directory.is_some() => {
                             settings::warn_once(&["-polly-profile is ignored below -O2".to_owned()]);
                         }
@@ -47,6 +49,7 @@ impl Registrar for Plugin {
                 manager,
                 settings::current()
                     .and_then(|mut options| options.apply_pass_parameters(parameters).map(|()| options)),
+                false,
             );
             true
         });
@@ -61,22 +64,28 @@ fn pass_parameters(element: &str) -> Option<&str> {
     }
 }
 
-fn add_pass(manager: &mut PassManager, options: Result<Options, OptionError>) {
+fn add_pass(manager: &mut PassManager, options: Result<Options, OptionError>, vectorizer_follows: bool) {
     match options {
         Ok(options) => {
             logging::enable(options.log_level);
             settings::warn_once(&options.warnings);
-            manager.add_pass(Optimize(Optimizer::new(options)));
+            manager.add_pass(Optimize { optimizer: Optimizer::new(options), vectorizer_follows });
         }
         Err(error) => manager.add_pass(Reject(Cell::new(Some(error)))),
     }
 }
 
-struct Optimize(Optimizer);
+struct Optimize {
+    optimizer: Optimizer,
+    vectorizer_follows: bool,
+}
 
 impl FunctionPass for Optimize {
     fn run_pass(&self, host: &Host) -> bool {
-        self.0.run(host)
+        if self.vectorizer_follows {
+            self.optimizer.keep_for_callers(host);
+        }
+        self.optimizer.run(host)
     }
 }
 

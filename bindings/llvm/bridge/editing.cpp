@@ -41,6 +41,16 @@ Function *polly_rs_clone_function(Function *F) {
   return Copy;
 }
 
+/// A copy that is never emitted. It stands before the original, where no pass is still to come.
+void polly_rs_keep_copy(Function *F, Text Name) {
+  Function *Copy = polly_rs_clone_function(F);
+  Copy->setName(Name.ref());
+  Copy->setLinkage(GlobalValue::AvailableExternallyLinkage);
+  Copy->clearMetadata();
+  Copy->removeFromParent();
+  F->getParent()->getFunctionList().insert(F->getIterator(), Copy);
+}
+
 void polly_rs_erase_function(Host *H, Function *F) {
   H->Analyses.clear(*F, F->getName());
   F->replaceAllUsesWith(PoisonValue::get(F->getType()));

@@ -177,6 +177,7 @@ unsafe extern "C" {
     ) -> ValueRef;
     pub fn polly_rs_branch_weights(branch: ValueRef, weights: *mut u64) -> bool;
     pub fn polly_rs_has_profile(function: ValueRef) -> bool;
+    pub fn polly_rs_keep_copy(function: ValueRef, name: Text);
     pub fn polly_rs_inline_call(call: ValueRef) -> bool;
     pub fn polly_rs_repeat_call(
         builder: BuilderRef,

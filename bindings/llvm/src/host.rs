@@ -129,6 +129,11 @@ impl Function {
         successors(first, move |function| found(unsafe { LLVMGetNextFunction(function.raw()) }))
     }
 
+    pub fn sibling(self, name: &str) -> Option<Function> {
+        let raw = unsafe { LLVMGetNamedFunction(self.module(), c_name(name).as_ptr()) };
+        (!raw.is_null()).then(|| Function::of(raw))
+    }
+
     /// Whether a call through a pointer has this function's type.
     pub fn suits(self, call: Value) -> bool {
         call.is(Opcode::LLVMCall)
@@ -243,11 +248,28 @@ impl Host {
         assert!(parsed, "LLVM does not know the pipeline {pipeline}");
     }
 
-    /// Replaces a call in a draft by its callee's body. Returns whether that was possible.
-    pub fn inline(&self, call: Value) -> bool {
+    /// Leaves a copy of the function as it is now, which no later pass of this round changes, and which is
+    /// never emitted.
+    pub fn keep_copy(&self, name: &str) {
+        unsafe { ffi::polly_rs_keep_copy(self.function.raw(), Text::new(name)) }
+    }
+
+    /// Replaces a call in a draft by an edited copy of `body`, which must do what the callee does. Returns
+    /// whether that was possible.
+    pub fn inline(&self, call: Value, body: Function, edit: impl FnOnce(Function)) -> bool {
         let caller = call.block().map(|block| Function::of(unsafe { LLVMGetBasicBlockParent(block.raw()) }));
-        assert!(call.callee().is_some() && caller.is_some_and(|caller| caller != self.function));
-        unsafe { ffi::polly_rs_inline_call(call.raw()) }
+        assert!(body.suits(call) && caller.is_some_and(|caller| caller != self.function));
+        let callee = call.callee().expect("it is a call");
+        let copy =
+            Draft { host: self, function: Function::of(unsafe { ffi::polly_rs_clone_function(body.raw()) }) };
+        edit(copy.function);
+        let call_instead = |target: Value| call.set_operand(call.operand_count() - 1, target);
+        call_instead(copy.function.as_value());
+        let is_done = unsafe { ffi::polly_rs_inline_call(call.raw()) };
+        if !is_done {
+            call_instead(callee);
+        }
+        is_done
     }
 
     pub fn target_info(&self) -> TargetInfo {

@@ -33,7 +33,7 @@ use polly_plan::machine::Machine;
 use polly_plan::math::Term;
 use polly_plan::model::{Model, Purpose};
 use polly_plan::options::{Extension, Options};
-pub use rounding::Rounding;
+pub use rounding::{Rounding, settle_multiply_adds};
 pub use threads::is_bound_to_thread;
 use timing::Timer;
 use verify::Verifier;

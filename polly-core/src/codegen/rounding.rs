@@ -1,6 +1,9 @@
 //! Whether a region's IR settles every bit of its results.
 
-use llvm_bridge::{Host, Opcode, Value};
+use llvm_bridge::{Function, Host, Opcode, Value};
+use polly_plan::model::REASSOCIATE;
+
+use super::ir::Ir;
 
 const CONTRACT: u32 = 1 << 5;
 /// `reassoc`, `nsz`, `arcp`, `contract` and `afn`. The other flags only rule out some inputs, and LLVM
@@ -33,5 +36,23 @@ impl Rounding {
             is_open: calls_vector_library || flags & OPENING_FLAGS & !idle != 0,
             may_contract: flags & CONTRACT != 0,
         }
+    }
+}
+
+/// Writes each `fmuladd` as the back end would compile it. With constant operands, LLVM could fold it otherwise.
+pub fn settle_multiply_adds(function: Function, has_fma: bool) {
+    let ir = Ir::new(function, None);
+    let is_open = |own: &Value| {
+        own.intrinsic().as_deref() == Some("fmuladd") && own.fast_math_flags() & REASSOCIATE == 0
+    };
+    let found: Vec<_> = function.blocks().flat_map(|block| block.instructions()).filter(is_open).collect();
+    for old in found {
+        ir.move_before(old);
+        ir.set_location(old.location());
+        let [left, right, addend] = [0, 1, 2].map(|index| old.operand(index));
+        old.replace_with(match has_fma {
+            true => ir.intrinsic("fma", &[old.ty()], &[left, right, addend]),
+            false => ir.binary(Opcode::LLVMFAdd, ir.binary(Opcode::LLVMFMul, left, right), addend),
+        });
     }
 }

@@ -3,11 +3,12 @@
 //! A draft with such calls is worth keeping only if their loops change, so the driver may start again
 //! with fewer.
 
-use llvm_bridge::{Host, Opcode, Value};
+use llvm_bridge::{Function, Host, Opcode, Value};
 use polly_plan::lower::Code;
 use polly_plan::plan::Step;
 
 use super::selection::Choice;
+use crate::codegen::settle_multiply_adds;
 use crate::frontend::cfg::{BlockId, Cfg};
 use crate::frontend::operations::{Callee, classify_call, screen};
 use crate::frontend::pointers::{is_field, offset_chain};
@@ -15,7 +16,7 @@ use crate::frontend::region::{DONE, INLINED, Region};
 
 /// Instructions of one callee, and of all that go into a function.
 const LARGEST_CALLEE: usize = 1200;
-const MOST_INSTRUCTIONS: usize = 5000;
+const MOST_INSTRUCTIONS: usize = 12_000;
 
 /// A loop with calls in its own body. Each draft of a function numbers them alike.
 pub struct Caller {
@@ -45,6 +46,42 @@ pub fn callers(host: &Host, cfg: &Cfg) -> Vec<Caller> {
     headers.into_iter().filter_map(caller).collect()
 }
 
+/// LLVM vectorizes each function right after this pass, so a caller further down the file needs a copy.
+pub fn keep_for_callers(host: &Host) {
+    let function = host.function();
+    let is_wanted = function.has_exact_definition()
+        && !function.has_attribute("noinline")
+        && !function.as_value().name().is_empty()
+        && plain_body(host, function).is_some()
+        && kept_copy(function).is_none()
+        && function.callers().any(Function::has_cycle);
+    if is_wanted {
+        host.keep_copy(&copy_name(function));
+    }
+}
+
+fn copy_name(function: Function) -> String {
+    format!("polly_rs.plain.{}", function.as_value().name())
+}
+
+fn kept_copy(function: Function) -> Option<Function> {
+    function.sibling(&copy_name(function))
+}
+
+/// The instructions of a function that is small, and that a model can hold.
+fn plain_body(host: &Host, function: Function) -> Option<Vec<Value>> {
+    let is_plain =
+        |own: &Value| own.is(Opcode::LLVMRet) || own.is(Opcode::LLVMAlloca) || screen(host, *own).is_ok();
+    let mut body = Vec::new();
+    for own in function.blocks().flat_map(|block| block.instructions()) {
+        body.push(Some(own).filter(|own| body.len() < LARGEST_CALLEE && is_plain(own))?);
+    }
+    let is_fresh = |block: llvm_bridge::Block| {
+        [DONE, "llvm.loop.isvectorized"].iter().all(|name| block.loop_property(name).is_none())
+    };
+    function.blocks().all(is_fresh).then_some(body)
+}
+
 pub fn size_if_inlined(host: &Host, call: Value) -> Option<usize> {
     let (caller, callee) =
         (host.function(), call.is(Opcode::LLVMCall).then(|| call.callee()?.as_function())??);
@@ -58,22 +95,11 @@ pub fn size_if_inlined(host: &Host, call: Value) -> Option<usize> {
     {
         return None;
     }
-    let body: Vec<_> =
-        callee.blocks().flat_map(|block| block.instructions()).take(LARGEST_CALLEE + 1).collect();
-    let is_plain = |&own: &Value| {
-        own.is(Opcode::LLVMRet)
-            || own.is(Opcode::LLVMAlloca)
-            || (screen(host, own).is_ok() && !could_round_otherwise(host, own, call))
-    };
-    let is_fresh = || {
-        callee.blocks().all(|block| {
-            [DONE, "llvm.loop.isvectorized"].iter().all(|name| block.loop_property(name).is_none())
-        })
-    };
-    (body.len() <= LARGEST_CALLEE && body.iter().all(is_plain) && is_fresh()).then_some(body.len())
+    let body = plain_body(host, kept_copy(callee).unwrap_or(callee))?;
+    body.iter().all(|&own| !could_round_otherwise(host, own, call)).then_some(body.len())
 }
 
-/// Whether constant arguments could let LLVM fold a library call, or the product of a multiply-add.
+/// Whether constant arguments could let LLVM fold a library call.
 fn could_round_otherwise(host: &Host, instruction: Value, call: Value) -> bool {
     fn becomes_constant(value: Value, call: Value, depth: u32) -> bool {
         match value.argument_number() {
@@ -91,9 +117,6 @@ fn could_round_otherwise(host: &Host, instruction: Value, call: Value) -> bool {
     }
     let is_new = |value: Value| !value.is_constant() && becomes_constant(value, call, 8);
     match instruction.is(Opcode::LLVMCall).then(|| classify_call(host, instruction)) {
-        Some(Ok(Callee::Intrinsic("fmuladd"))) => (0..2)
-            .map(|index| instruction.operand(index))
-            .all(|factor| factor.is_constant() || is_new(factor)),
         Some(Ok(Callee::Function(_))) => instruction.arguments().into_iter().any(is_new),
         _ => false,
     }
@@ -105,7 +128,11 @@ pub fn inline(host: &Host, cfg: &Cfg, callers: &[Caller]) {
         let mark = (*header as u64) << 16 | calls.len() as u64;
         cfg.latches(*header).for_each(|latch| latch.add_loop_property(INLINED, Some((64, mark))));
     }
-    callers.iter().flat_map(|caller| &caller.calls).for_each(|&call| _ = host.inline(call));
+    let has_fma = host.target_info().has_fma;
+    for &call in callers.iter().flat_map(|caller| &caller.calls) {
+        let callee = call.callee().and_then(Value::as_function).expect("it can be inlined");
+        host.inline(call, kept_copy(callee).unwrap_or(callee), |copy| settle_multiply_adds(copy, has_fma));
+    }
 }
 
 /// The callers that have gained something that their callees could not on their own.

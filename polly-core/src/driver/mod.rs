@@ -70,6 +70,14 @@ impl Optimizer {
         })
     }
 
+    /// Runs before `run` where LLVM's vectorizer follows, and where the pipeline later drops unused functions.
+    #[doc(hidden)]
+    pub fn keep_for_callers(&self, host: &Host) {
+        if self.options.has_own_order() {
+            inlining::keep_for_callers(host);
+        }
+    }
+
     fn is_selected(&self, function: Function) -> bool {
         self.options.enabled
             && !UNSEEN_ATTRIBUTES.iter().any(|name| function.has_attribute(name))

@@ -95,7 +95,15 @@ impl<'a> Selector<'a> {
     ) -> Self {
         // A routine with many variants of one nest, as a BLAS has, is large to begin with.
         let size: usize = source.function.blocks().map(|block| block.instructions().count()).sum();
-        let growth = budget::FUNCTION_GROWTH + (8 * size).min(budget::FUNCTION_GROWTH / 2);
+        let long: usize = source
+            .cfg
+            .outermost
+            .iter()
+            .map(|&nest| long_size(source.cfg, &Region::of_nest(source.cfg, nest)))
+            .sum();
+        let growth = budget::FUNCTION_GROWTH
+            + (8 * size).min(budget::FUNCTION_GROWTH / 2)
+            + long * budget::GROWTH_AN_INSTRUCTION;
         let growth_left = options.scale(growth as u64) as usize;
         Self {
             source,
@@ -103,7 +111,7 @@ impl<'a> Selector<'a> {
             machine,
             options,
             wants_verdicts,
-            steps_left: options.scale(budget::FUNCTION_STEPS),
+            steps_left: options.scale(budget::FUNCTION_STEPS + long as u64 * budget::STEPS_AN_INSTRUCTION),
             growth_left,
             changed_nests: 0,
             exclusion: None,
@@ -372,7 +380,8 @@ impl<'a> Selector<'a> {
     ) -> (Result<Change, Stop>, Option<Value>) {
         let place = self.place(region, location);
         let Evidence { findings, links, lifted } = evidence;
-        let steps = self.steps_left.min(self.options.scale(budget::NEST_STEPS));
+        let more = long_size(self.cfg, region) as u64 * budget::STEPS_AN_INSTRUCTION;
+        let steps = self.steps_left.min(self.options.scale(budget::NEST_STEPS.max(more)));
         let (planned, spent) = budget::with_steps(steps, || {
             panics::catch(|| {
                 self.dismiss(region)?;
@@ -438,5 +447,15 @@ impl<'a> Selector<'a> {
             function_name,
             rounding,
         }
+    }
+}
+
+/// The instructions of a single long nest that may be modelled. Zero for any other region.
+fn long_size(cfg: &Cfg, region: &Region) -> usize {
+    let size = cfg.instructions(&region.blocks).count();
+    if region.nests.len() == 1 && (budget::LONG_NEST..=budget::NEST_INSTRUCTIONS).contains(&size) {
+        size
+    } else {
+        0
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::collections::hash_map::Entry;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Checked, Checker, Fault, lead, second_of, shared_loops, touching};
 use crate::budget;
@@ -18,6 +18,31 @@ struct Party {
     /// Where the access has these subscripts.
     case: Vec<Aff>,
     writes: bool,
+}
+
+/// All that the order of two leaves depends on, beyond their loops and instances.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+struct Relation {
+    positions: std::cmp::Ordering,
+    first_writes: bool,
+    commutes: bool,
+    /// A private array starts afresh each time that its declaration is entered, inside so many loops.
+    afresh: usize,
+    is_declared_twice: bool,
+    take_turns: bool,
+}
+
+/// Those with the same subscripts, together.
+fn by_cell(parties: &[Party]) -> Vec<Vec<&Party>> {
+    let (mut positions, mut cells) = (FxHashMap::default(), Vec::<Vec<_>>::new());
+    for party in parties {
+        let position = *positions
+            .entry((&party.access.subscripts, party.access.width, &party.case))
+            .or_insert(cells.len());
+        cells.resize_with(cells.len().max(position + 1), Vec::new);
+        cells[position].push(party);
+    }
+    cells
 }
 
 impl Checker<'_> {
@@ -46,35 +71,82 @@ impl Checker<'_> {
         }
         // The statements of a long body ask the same few questions.
         let (places, mut answers) = (self.model.first_of_same_iterations(), FxHashMap::default());
+        let (mut by_stmt, mut kinds) = (vec![Vec::new(); places.len()], FxHashMap::default());
+        for (position, leaf) in self.leaves.iter().enumerate() {
+            let loops: Vec<_> = leaf.loops().map(std::ptr::from_ref).collect();
+            let (piece, count) = (leaf.piece, kinds.len());
+            let kind =
+                *kinds.entry((places[piece.stmt], loops, &piece.splits, &piece.bindings)).or_insert(count);
+            by_stmt[piece.stmt].push((position, kind));
+        }
         for touches in by_array.values().filter(|touches| touches.iter().any(|own| own.writes)) {
-            let pairs = touches.iter().flat_map(|first| touches.iter().map(move |second| (first, second)));
-            for (first, second) in pairs.filter(|(first, second)| first.writes || second.writes) {
-                if !budget::spend(1) {
+            let cells = by_cell(touches);
+            for (early, late) in cells.iter().flat_map(|early| cells.iter().map(move |late| (early, late))) {
+                if !early.iter().chain(late).any(|own| own.writes) {
+                    continue;
+                }
+                let meeting = touching(&System::default(), &early[0].access, &late[0].access);
+                if !budget::spend(1 + meeting.as_ref().map_or(0, |_| early.len() * late.len()) as u64) {
                     return Err(isl::Error::Quota.into());
                 }
-                let Some(meeting) = touching(&System::default(), &first.access, &second.access) else {
-                    continue;
-                };
+                let Some(meeting) = meeting else { continue };
                 let meeting =
-                    second.case.iter().map(second_of).fold(meeting.and_all(&first.case), System::and);
-                let (source, sink) = (first.stmt, second.stmt);
-                let conflicts = match answers.entry((meeting, places[source], places[sink], source < sink)) {
-                    Entry::Occupied(known) => known.into_mut(),
-                    Entry::Vacant(new) => {
-                        let found = self.in_source_order(source, sink, new.key().0.clone())?;
-                        new.insert(found)
+                    late[0].case.iter().map(second_of).fold(meeting.and_all(&early[0].case), System::and);
+                let pairs = early.iter().flat_map(|first| late.iter().map(move |second| (first, second)));
+                for (first, second) in pairs.filter(|(first, second)| first.writes || second.writes) {
+                    let (source, sink) = (first.stmt, second.stmt);
+                    let (conflicts, proved) =
+                        match answers.entry((meeting.clone(), places[source], places[sink], source < sink)) {
+                            Entry::Occupied(known) => known.into_mut(),
+                            Entry::Vacant(new) => new.insert((
+                                self.in_source_order(source, sink, meeting.clone())?,
+                                FxHashSet::default(),
+                            )),
+                        };
+                    let leaves =
+                        by_stmt[source].iter().flat_map(|a| by_stmt[sink].iter().map(move |b| (a, b)));
+                    for (&(position, kind), &(other, other_kind)) in leaves.filter(|_| !conflicts.is_empty())
+                    {
+                        let relation = self.relation(first, position, other);
+                        if proved.insert((kind, other_kind, relation)) {
+                            self.check_conflicts(
+                                &self.leaves[position],
+                                &self.leaves[other],
+                                first,
+                                relation,
+                                conflicts,
+                            )?;
+                        }
                     }
-                };
-                for conflicts in conflicts.iter() {
-                    let early = &self.model.stmts[source];
-                    let commutes = source == sink
-                        && first.access.array == early.target.array
-                        && self.model.is_reduction(early);
-                    self.check_conflicts(source, sink, (&first.access, first.writes), conflicts, commutes)?;
                 }
             }
         }
         Ok(())
+    }
+
+    /// Of two leaves, by their positions, of which the first has the access.
+    fn relation(&self, party: &Party, position: usize, other: usize) -> Relation {
+        let (first, second, array) = (&self.leaves[position], &self.leaves[other], party.access.array);
+        let early = &self.model.stmts[party.stmt];
+        let declared = first
+            .frames
+            .iter()
+            .position(|frame| matches!(frame, Frame::Declare(layout) if layout.array == array));
+        let mut frames = first.frames.iter().zip(&second.frames);
+        Relation {
+            positions: position.cmp(&other),
+            first_writes: party.writes,
+            commutes: party.stmt == second.piece.stmt
+                && array == early.target.array
+                && self.model.is_reduction(early),
+            afresh: declared.map_or(0, |depth| {
+                first.frames[..depth].iter().filter(|frame| matches!(frame, Frame::Loop(_))).count()
+            }),
+            is_declared_twice: declared.is_some_and(|depth| {
+                second.frames.get(depth).is_none_or(|frame| !std::ptr::eq(*frame, first.frames[depth]))
+            }),
+            take_turns: frames.any(|(a, b)| std::ptr::eq(*a, *b) && matches!(a, Frame::InTurn)),
+        }
     }
 
     /// The convex parts of `meeting` in which an instance of `source` runs before one of `sink`.
@@ -102,20 +174,18 @@ impl Checker<'_> {
 
     fn check_conflicts(
         &self,
-        source: usize,
-        sink: usize,
-        cell: (&Access, bool),
-        conflicts: &System,
-        commutes: bool,
+        first: &Leaf,
+        second: &Leaf,
+        party: &Party,
+        relation: Relation,
+        all: &[System],
     ) -> Checked {
-        let of = |stmt: usize| self.leaves.iter().enumerate().filter(move |entry| entry.1.piece.stmt == stmt);
-        for ((position, first), (other, second)) in
-            of(source).flat_map(|first| of(sink).map(move |second| (first, second)))
-        {
+        for conflicts in all {
             let mut pairs = self.pairs(first, second).and_all(&conflicts.inequalities);
             pairs.equalities.extend(conflicts.equalities.iter().cloned());
-            if !self.is_kept(first, second, position.cmp(&other), pairs, cell, commutes)? {
-                let name = &self.model.array(cell.0.array).name;
+            if !self.is_kept(first, second, pairs, relation)? {
+                let (source, sink) = (first.piece.stmt, second.piece.stmt);
+                let name = &self.model.array(party.access.array).name;
                 return Err(Fault::Wrong(format!(
                     "the dependence from Stmt{source} to Stmt{sink} through {name} is broken"
                 )));
@@ -125,31 +195,11 @@ impl Checker<'_> {
     }
 
     /// Whether, in each of the pairs, the first instance runs before the second.
-    fn is_kept(
-        &self,
-        first: &Leaf,
-        second: &Leaf,
-        positions: std::cmp::Ordering,
-        mut pairs: System,
-        (cell, first_writes): (&Access, bool),
-        commutes: bool,
-    ) -> Checked<bool> {
+    fn is_kept(&self, first: &Leaf, second: &Leaf, mut pairs: System, relation: Relation) -> Checked<bool> {
+        let Relation { positions, first_writes, commutes, afresh, is_declared_twice, take_turns } = relation;
         let shared = shared_loops(first, second);
-        // A private array starts afresh each time that its declaration is entered.
-        let declared = first
-            .frames
-            .iter()
-            .position(|frame| matches!(frame, Frame::Declare(layout) if layout.array == cell.array));
         // Under two declarations, no pair is allowed. The loops help to rule them out: tiles do not overlap.
-        let is_declared_twice = declared.is_some_and(|depth| {
-            second.frames.get(depth).is_none_or(|frame| !std::ptr::eq(*frame, first.frames[depth]))
-        });
-        let afresh = declared.map_or(0, |depth| {
-            first.frames[..depth].iter().filter(|frame| matches!(frame, Frame::Loop(_))).count()
-        });
         let afresh = if is_declared_twice { shared.len() } else { afresh };
-        let mut frames = first.frames.iter().zip(&second.frames);
-        let take_turns = frames.any(|(a, b)| std::ptr::eq(*a, *b) && matches!(a, Frame::InTurn));
         for (depth, own) in shared.iter().enumerate() {
             let (ahead, values) =
                 (lead(own), (first.piece.value_at(own.level), second.piece.value_at(own.level)));

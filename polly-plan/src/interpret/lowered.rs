@@ -89,19 +89,24 @@ impl ProgramRun<'_, '_> {
         if own.is_threaded && own.is_parallel {
             iterations.reverse();
         }
-        iterations.into_iter().try_for_each(|(value, is_single)| self.iteration(code, value, is_single))?;
+        iterations
+            .into_iter()
+            .try_for_each(|(value, is_single)| self.iteration(code, value, last, is_single))?;
         self.interpreter.unset(own.level);
         self.interpreter.unset(own.level.member());
         Ok(())
     }
 
-    fn iteration(&mut self, code: &For, value: i64, is_single: bool) -> Result<(), Trap> {
+    fn iteration(&mut self, code: &For, value: i64, last: i64, is_single: bool) -> Result<(), Trap> {
         let (member, rows, lanes) = (code.own.level.member(), self.rows.len(), self.lanes);
         match code.own.step {
             _ if is_single => self.interpreter.unset(member),
             Step::Point | Step::Tile(_) => {}
             Step::Rows(count) => self.rows.push((member, count)),
-            Step::Lanes { lanes, vectors } => self.lanes = Some(OpenLanes { member, lanes, vectors }),
+            Step::Lanes { lanes, vectors } => {
+                let lanes = if code.own.repeats_last { lanes.min(last - value + 1) } else { lanes };
+                self.lanes = Some(OpenLanes { member, lanes, vectors });
+            }
         }
         self.interpreter.set(code.own.level, value);
         self.code(&code.body)?;

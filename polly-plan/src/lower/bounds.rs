@@ -5,11 +5,13 @@
 
 use super::{Code, For, Lowerer};
 use crate::math::{Aff, Bound, Bounds, Var, unique};
-use crate::plan::{Loop, Node, Step};
+use crate::plan::{Frame, Loop, Node, Step};
 use crate::verdict::{Refusal, Stop};
 
 /// Larger coefficients could overflow.
 const LARGEST_COEFFICIENT: i64 = 1 << 18;
+/// In statements.
+const LONG_BODY: usize = 16;
 
 /// The values of one loop.
 pub struct Range {
@@ -36,10 +38,18 @@ impl Lowerer {
             limits.into_iter().filter(|limit| own.anchor.is_none() || limit.coefficient(own.level) < 0),
         );
         self.known.inequalities.extend(own.anchor.map(|anchor| Aff::from(own.level) - anchor));
+        own.repeats_last =
+            (own.repeats_last || self.is_long_nest_in_lanes(&own, body)) && upper.len() == 1 && !is_anchored;
+        if own.repeats_last {
+            let value = Aff::from(own.level) + own.level.member();
+            let within = |bound: &Bound| bound.numerator.clone() - value.clone() * bound.divisor;
+            self.known.inequalities.extend(upper[0].iter().map(within));
+        }
         self.around.push(own.clone());
         let mut code = self.node(body)?;
         let test = self.take_common_test(body, &mut code);
-        let is_stream = !is_anchored && matches!(own.step, Step::Lanes { .. }) && code.is_straight();
+        let is_stream =
+            !is_anchored && !own.repeats_last && matches!(own.step, Step::Lanes { .. }) && code.is_straight();
         let is_contiguous = is_stream && self.is_contiguous(&code, own.level.member());
         let has_single_tail = is_stream && !(is_contiguous && own.masks_tail);
         own.unroll = if code.is_straight() && own.step == Step::Point { own.unroll } else { 1 };
@@ -79,6 +89,22 @@ impl Lowerer {
         Ok(if conditions.is_empty() { code } else { Code::If(conditions, Box::new(code)) })
     }
 
+    /// Whether a second version of each inner body, under masks, would be a great deal of code.
+    fn is_long_nest_in_lanes(&self, own: &Loop, body: &Node) -> bool {
+        let leaves = body.leaves();
+        let is_plain = |frame: &&Frame| match frame {
+            Frame::Loop(inner) => inner.step == Step::Point && inner.unroll == 1,
+            frame => matches!(frame, Frame::Declare(_) | Frame::Hold(_)),
+        };
+        matches!(own.step, Step::Lanes { vectors: 1, .. })
+            && own.is_parallel
+            && own.masks_tail
+            && self.members().next().is_none()
+            && leaves.len() >= LONG_BODY
+            && leaves.iter().any(|leaf| leaf.loops().next().is_some())
+            && leaves.iter().all(|leaf| leaf.frames.iter().all(is_plain))
+    }
+
     /// None if the body has no instances. No bound mentions the `hidden` levels.
     pub(super) fn range(&self, own: &Loop, body: &Node, hidden: &[Var]) -> Result<Option<Range>, Stop> {
         let shadows = self.shadows(own, body, hidden)?;
@@ -86,9 +112,9 @@ impl Lowerer {
             return Ok(None);
         }
         let shared = hull(&shadows);
-        let (limits, conditions): (Vec<_>, Vec<_>) =
+        let (mut limits, conditions): (Vec<_>, Vec<_>) =
             shared.into_iter().partition(|constraint| constraint.has(own.level));
-        let side = |sign: i64| {
+        let mut side = |sign: i64| {
             let lists = shadows.iter().map(|shadow| {
                 shadow
                     .iter()
@@ -98,7 +124,18 @@ impl Lowerer {
             });
             let lists = unique(lists);
             let alike = |list: &Vec<Aff>| list.iter().map(Aff::terms).eq(lists[0].iter().map(Aff::terms));
-            let lists = if lists.iter().all(alike) { vec![hull(&lists)] } else { lists };
+            let holds_for_all = |list: &&Vec<Aff>| {
+                !list.is_empty()
+                    && shadows.iter().all(|shadow| self.known.clone().and_all(shadow).implies_all(list))
+            };
+            let lists = if lists.iter().all(alike) {
+                vec![hull(&lists)]
+            } else if let Some(widest) = lists.iter().find(holds_for_all) {
+                limits = unique(limits.iter().chain(widest).cloned());
+                vec![widest.clone()]
+            } else {
+                lists
+            };
             let bounds = lists
                 .iter()
                 .map(|list| Bounds::of(own.level, list))

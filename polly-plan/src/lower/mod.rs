@@ -223,8 +223,10 @@ impl Lowerer {
         if self.survey_passed == Some(true) {
             stmt.place.when.clear();
         }
+        let arrays = crate::math::unique(stmt.accesses(&self.model.exprs).iter().map(|access| access.array));
         for redirection in self.redirections.iter().rev() {
             match redirection {
+                Redirection::Array(array, _) if !arrays.contains(array) => {}
                 Redirection::Value(value, copy) => stmt.rewrite(&mut self.model.exprs, |_, id, node| {
                     if id == *value { Expr::Load(copy.clone()) } else { node }
                 }),

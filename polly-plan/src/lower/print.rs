@@ -79,6 +79,7 @@ impl Program {
                         (format!(" += {}", lanes * vectors), format!(" // {vectors} x {lanes} lanes"))
                     }
                 };
+                remark += if own.repeats_last { ", spare ones repeat the last" } else { "" };
                 remark += if own.is_threaded { " // threads" } else { "" };
                 block(
                     format!(

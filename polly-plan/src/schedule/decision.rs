@@ -28,6 +28,7 @@ pub enum Decision {
     TransposeInRegisters,
     Wavefront,
     TakeTurns,
+    WholeBody,
     Fuse {
         nests: usize,
         size: i64,
@@ -69,6 +70,7 @@ impl fmt::Display for Decision {
             Self::Pack { arrays } => write!(f, "{} packed into scratch", arrays.join(" and ")),
             Self::TransposeInRegisters => f.write_str("transposed in registers"),
             Self::TakeTurns => f.write_str("what must stay in order takes the lanes in turn"),
+            Self::WholeBody => f.write_str("each lane runs the whole body, inner loops included"),
             Self::Wavefront => f.write_str("ran the rows as a wavefront"),
             Self::Fuse { nests, size } => write!(f, "fused {nests} nests in tiles of {size}"),
             Self::TimeTile { counter, steps } => write!(f, "tiled {steps} steps of {counter} in time"),

@@ -241,7 +241,10 @@ fn overhead(context: &Context, candidate: &Candidate, main: &Estimate, saving: f
             .decisions
             .iter()
             .any(|decision| matches!(decision, Decision::Expand { is_small: false, .. }));
-    let points = |cycles: f64| (cycles / saving.clamp(0.1, 1.0)) as i64;
+    // A single loop has one end and no partial tiles, so even a short run saves what a long one does.
+    let is_single = context.model.depth() == 1 && !uses_scratch;
+    let most_saving = if is_single { TUNING.single_loop_saving } else { 1.0 };
+    let points = |cycles: f64| (cycles / saving.clamp(0.1, most_saving)) as i64;
     let mut least =
         Term::from(points(if uses_scratch { TUNING.scratch_cycles } else { TUNING.guard_cycles }));
     for check in &context.model.guard {

@@ -1,6 +1,8 @@
 //! Gives each private array the least storage that the new loops need: a register where all its
 //! uses share an iteration, a tile where they share a tile, and its full extent otherwise.
 
+use rustc_hash::FxHashMap;
+
 use super::context::Context;
 use super::decision::Decision;
 use super::tuning::TUNING;
@@ -12,7 +14,13 @@ pub fn declare_private_arrays(context: &Context, root: Node, decisions: &mut Vec
     let model = context.model;
     let written = model.stmts.iter().map(|stmt| stmt.target.array);
     let arrays = unique(written.filter(|&array| model.is_private(array) && !model.is_result(array)));
-    let mut placer = Placer { context, model, decisions };
+    let mut users: FxHashMap<_, Vec<_>> = FxHashMap::default();
+    for (index, stmt) in model.stmts.iter().enumerate() {
+        for array in unique(stmt.accesses(&model.exprs).iter().map(|access| access.array)) {
+            users.entry(array).or_default().push(index);
+        }
+    }
+    let mut placer = Placer { context, model, decisions, users };
     arrays.into_iter().fold(root, |node, array| placer.declare(node, array, &mut Vec::new()))
 }
 
@@ -23,27 +31,27 @@ struct Placer<'a> {
     context: &'a Context<'a>,
     model: &'a Model,
     decisions: &'a mut Vec<Decision>,
+    /// The statements that use each array, in order.
+    users: FxHashMap<ArrayId, Vec<usize>>,
 }
 
 impl Placer<'_> {
     fn uses_of<'n>(&self, node: &'n Node, array: ArrayId) -> Vec<User<'n>> {
-        crate::budget::spend(self.model.stmts.len() as u64);
-        let of = |leaf: &Leaf| {
-            self.model.stmts[leaf.piece.stmt]
-                .accesses(&self.model.exprs)
-                .into_iter()
-                .filter(|access| access.array == array)
-                .cloned()
-                .collect::<Vec<_>>()
+        let leaves = node.leaves_of(&|stmt| self.users[&array].binary_search(&stmt).is_ok());
+        crate::budget::spend(1 + leaves.len() as u64);
+        let with_accesses = |leaf: Leaf<'n>| {
+            let accesses = self.model.stmts[leaf.piece.stmt].accesses(&self.model.exprs).into_iter();
+            (leaf, accesses.filter(|access| access.array == array).cloned().collect())
         };
-        node.leaves()
-            .into_iter()
-            .filter_map(|leaf| Some(of(&leaf)).filter(|found| !found.is_empty()).map(|found| (leaf, found)))
-            .collect()
+        leaves.into_iter().map(with_accesses).collect()
     }
 
     /// Goes down as long as the uses stay together, or are separate lives of the array.
     fn declare(&mut self, node: Node, array: ArrayId, around: &mut Vec<Loop>) -> Node {
+        // The declarations of other arrays can be hundreds deep.
+        if let Node::Within(frame @ Frame::Declare(_), body) = node {
+            return self.declare(*body, array, around).within(frame);
+        }
         let uses = self.uses_of(&node, array);
         if uses.is_empty() {
             return node;

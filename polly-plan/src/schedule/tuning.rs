@@ -41,6 +41,8 @@ pub struct Tuning {
     pub guard_cycles: f64,
     pub scratch_cycles: f64,
     pub row_cycles: f64,
+    /// The most cycles that an iteration of a single loop is trusted to save. For a nest it is one.
+    pub single_loop_saving: f64,
     /// Cycles of the whole nest below which starting threads costs more than it saves.
     pub least_threaded_cycles: f64,
     /// Inside a smaller tile, threads would spend their time meeting.
@@ -50,6 +52,8 @@ pub struct Tuning {
     pub largest_tile_body: i64,
     /// The same for all the steps of a transposed block together.
     pub largest_transposed_body: i64,
+    /// Statements of a body that may go into lanes as it stands. In a shorter one, a search finds better.
+    pub least_whole_body: usize,
     /// With more rows in lanes, they evict each other from the first-level cache.
     pub most_transposed_rows: i64,
     /// For each row in lanes: its first and last cells, which move one by one.
@@ -96,11 +100,13 @@ pub const TUNING: Tuning = Tuning {
     guard_cycles: 400.0,
     scratch_cycles: 2500.0,
     row_cycles: 400.0,
+    single_loop_saving: 12.0,
     least_threaded_cycles: 400_000.0,
     smallest_shared_tile: 17,
     largest_stream_body: 120,
     largest_tile_body: 260,
     largest_transposed_body: 400,
+    least_whole_body: 40,
     most_transposed_rows: 16,
     row_start_cycles: 6.0,
     narrow_bytes: 256,

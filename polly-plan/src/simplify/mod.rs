@@ -16,7 +16,9 @@ mod fills;
 mod flow;
 mod forward;
 mod homes;
+mod leftovers;
 mod maxima;
+mod overwritten;
 mod pivots;
 mod private;
 mod products;
@@ -39,7 +41,9 @@ pub fn simplify(model: &mut Model, isl: &isl::Ctx, has_own_order: bool) -> Resul
     order_errno_writes(model);
     reuse::reuse_stored_values(model);
     settle_scalars(model, has_own_order)?;
-    if has_own_order && calls::tabulate_calls(model, isl)? | branches::blend(model) {
+    if has_own_order
+        && calls::tabulate_calls(model, isl)? | branches::blend(model) | overwritten::keep_in_scalars(model)
+    {
         settle_scalars(model, has_own_order)?;
     }
     fills::retype_fills(model);
@@ -49,7 +53,7 @@ pub fn simplify(model: &mut Model, isl: &isl::Ctx, has_own_order: bool) -> Resul
     products::regroup_and_contract(model);
     counters::straighten(model, has_own_order);
     diagonal::split_at_skipped_iterations(model, has_own_order);
-    private::privatize_work_arrays(model, isl)?;
+    private::privatize_work_arrays(model, isl, has_own_order)?;
     private::expand_scalars(model);
     budget::check()?;
     Ok(())

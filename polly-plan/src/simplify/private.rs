@@ -9,13 +9,19 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
 use super::flow::{shared_loops, users};
+use super::leftovers;
 use crate::budget;
 use crate::dependences::{earlier_at, same_cell};
 use crate::math::exact::Space;
 use crate::math::{Aff, Bounds, Poly, System, Var};
 use crate::model::{Access, ArrayId, Model, Stmt, Storage};
 use crate::verdict::Stop;
+
+/// With more stores, one nest copies what they leave.
+const MOST_COPIES: usize = 8;
 
 /// Always valid: no scalar carries a value into an iteration of the loops around all its uses.
 pub fn expand_scalars(model: &mut Model) {
@@ -37,7 +43,7 @@ fn private_cell(array: ArrayId, scope: &[Var], access: Access) -> Access {
 
 /// Valid if each read follows a certain write of its cell in the same iteration. Unless the array is
 /// local, all iterations must also write the same cells, so that the last one leaves what they all do.
-pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
+pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx, may_add_loops: bool) -> Result<(), Stop> {
     let mut by_array = users(model);
     for array in (0..model.arrays.len() as u32).map(ArrayId) {
         if !matches!(model.array(array).storage, Storage::Memory(_) | Storage::Scratch { .. })
@@ -58,13 +64,23 @@ pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx) -> Result<(), St
             (false, Some(copies)) => copies,
             (false, None) => continue,
         };
+        let whole = match may_add_loops && copies.len() > MOST_COPIES {
+            true => leftovers::copy_of_box(model, isl, &copies, &scope)?,
+            false => None,
+        };
         let private = model.add_array(Storage::Private, model.array(array).name.clone());
         model.array_mut(private).strides = model.array(array).strides.clone();
         model.map_accesses(|own| if own.array == array { private_cell(private, &scope, own) } else { own });
         // Whoever looks at the array afterwards sees what the last iteration left there.
-        for (&store, mut copy) in stores.iter().zip(copies).rev() {
-            copy.value = model.exprs.load(&model.stmts[store].target);
-            model.stmts.insert(store + 1, copy);
+        if let Some(mut copy) = whole {
+            copy.value = model.exprs.load(&private_cell(private, &scope, copy.target.clone()));
+            let last = model.stmts.iter().rposition(|stmt| stmt.place.loops.starts_with(&scope));
+            model.stmts.insert(last.expect("the stores are there") + 1, copy);
+        } else {
+            for (&store, mut copy) in stores.iter().zip(copies).rev() {
+                copy.value = model.exprs.load(&model.stmts[store].target);
+                model.stmts.insert(store + 1, copy);
+            }
         }
         by_array = users(model);
     }
@@ -119,12 +135,23 @@ fn is_written_first(
     stmts: &[usize],
     scope: &[Var],
 ) -> Result<bool, Stop> {
+    // The statements of a long body read the same few cells.
+    let (places, mut covered) = (model.first_of_same_iterations(), FxHashSet::default());
     for &reader in stmts {
         budget::check()?;
         let sink = &model.stmts[reader];
         let instances = model.system(&sink.place.domain.iter().map(Aff::at_sink).collect::<Vec<_>>());
         for read in sink.reads(&model.exprs).into_iter().filter(|read| read.array == array) {
-            let mut sources = Vec::new();
+            let (mut sources, is_in_body) = (Vec::new(), |&writer: &usize| places[writer] == places[reader]);
+            let was_stored = |&writer: &usize| {
+                let source = &model.stmts[writer];
+                writer < reader && source.place.when.is_empty() && source.target.same_cell(read)
+            };
+            if stmts.iter().copied().filter(is_in_body).any(|own| was_stored(&own))
+                || !covered.insert((places[reader], read))
+            {
+                continue;
+            }
             for (&writer, source) in stmts
                 .iter()
                 .map(|index| (index, &model.stmts[*index]))

@@ -50,6 +50,7 @@ impl HeldColumns {
         stmts: &[&Stmt],
         groups: &[OpenGroup],
         advance: Option<Advance>,
+        has_spare_lanes: bool,
     ) -> Option<Self> {
         let &OpenGroup { member, count, .. } = groups.iter().find(|group| group.lanes > 1)?;
         let lanes = lanes_of(groups);
@@ -76,7 +77,8 @@ impl HeldColumns {
             }
         }
         let blocks = Blocks::find(&events, lanes.into(), advance);
-        (!blocks.is_empty()).then(|| Self {
+        let is_usable = !(blocks.is_empty() || (has_spare_lanes && blocks.shifts_lanes()));
+        is_usable.then(|| Self {
             blocks,
             lanes,
             rows: count * i64::from(lanes),

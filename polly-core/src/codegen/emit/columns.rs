@@ -90,6 +90,11 @@ impl Blocks {
         self.columns.is_empty()
     }
 
+    /// Whether a lane takes a cell from another's vector.
+    pub fn shifts_lanes(&self) -> bool {
+        self.columns.values().any(|column| column.first_lane != 0)
+    }
+
     pub fn column(&self, address: &Cells) -> Option<&Column> {
         self.columns.get(address)
     }

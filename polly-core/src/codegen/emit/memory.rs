@@ -27,12 +27,14 @@ pub struct Placed {
 
 impl Placed {
     /// The elements from one lane to the next, if that is a constant.
-    fn stride(&self) -> Option<i64> {
+    fn stride(&self, values: &Values) -> Option<i64> {
         let (Cells { row, offset, ty, .. }, dynamics) = (&self.cells, &self.dynamics);
         let is_regular = !row.has(LANE) && dynamics.iter().all(|(_, value)| value.ty().lanes().is_none());
         let bytes =
             offset.coefficient(LANE).as_constant().filter(|bytes| is_regular && bytes % ty.bytes() == 0)?;
-        Some(bytes / ty.bytes())
+        // Spare lanes are out of step. Only a whole, rising vector can leave them out.
+        let is_plain = bytes == ty.bytes() && self.mask.is_none();
+        (is_plain || values.spare_lanes_in(offset).is_none()).then_some(bytes / ty.bytes())
     }
 }
 
@@ -73,8 +75,13 @@ impl<'a> Memory<'a> {
             let address = memory.address(values, &placed.cells, &placed.dynamics, lane);
             read(memory, &values.ir, ty, address, mask)
         };
-        match (placed.stride(), placed.mask) {
+        match (placed.stride(values), placed.mask) {
             (Some(0), _) => read_from(self, values, element, 0, None),
+            (Some(1), _) if let Some(spare) = values.spare_lanes_in(&placed.cells.offset) => {
+                let needed = read_from(self, values, element.vector(lanes), 0, Some(spare.is_needed));
+                let repeated = read_from(self, values, element, last, None);
+                values.ir.select(spare.is_needed, needed, values.ir.splat(repeated, lanes))
+            }
             (Some(stride @ (1 | -1)), mask) => {
                 let (first, mask) =
                     (if stride < 0 { last } else { 0 }, mask.map(|mask| oriented(&values.ir, mask, stride)));
@@ -110,7 +117,7 @@ impl<'a> Memory<'a> {
     }
 
     pub fn store(&self, values: &mut Values, placed: Placed, value: Value) {
-        let (Placed { cells, dynamics, lanes, mask, .. }, stride) = (&placed, placed.stride());
+        let (Placed { cells, dynamics, lanes, mask, .. }, stride) = (&placed, placed.stride(values));
         let is_scalar = stride == Some(0) && value.ty().lanes().is_none();
         let value = if is_scalar { value } else { values.splat(value, *lanes) };
         if dynamics.is_empty() && !cells.row.has(LANE) {
@@ -137,6 +144,7 @@ impl<'a> Memory<'a> {
             }
             (Some(stride @ (1 | -1)), mask) => {
                 let first = if stride < 0 { i64::from(*lanes) - 1 } else { 0 };
+                let mask = mask.or(values.spare_lanes_in(&cells.offset).map(|spare| spare.is_needed));
                 let (address, ir) = (self.address(values, cells, dynamics, first), &values.ir);
                 write(
                     self,
@@ -171,7 +179,7 @@ impl<'a> Memory<'a> {
             values.levels.push((var, own));
         }
         let advance = |values: &mut Values, pointer: Value, offset: &Poly| {
-            let offset = offset.substitute(LANE, &lane.into());
+            let offset = values.in_lane(offset, lane);
             let parts = values.layers(&offset).into_iter().chain([offset.constant().into()]);
             parts.filter(|part| !part.is_zero()).fold(pointer, |pointer, part| {
                 // The same dynamic variable has another value in the next member.

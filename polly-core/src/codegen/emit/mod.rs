@@ -7,9 +7,11 @@ mod members;
 mod memory;
 mod prefetch;
 mod registers;
+mod spare_lanes;
 mod statements;
 mod team;
 mod transpose;
+mod turns;
 mod values;
 
 use blocks::HeldColumns;
@@ -20,11 +22,12 @@ use polly_plan::lower::{Code, For, Program};
 use polly_plan::math::{Bound, Bounds, unique};
 use polly_plan::model::{Access, ArrayId, Model, Storage};
 use polly_plan::options::Options;
-use polly_plan::plan::{Step, work_ahead};
+use polly_plan::plan::Step;
 use registers::Registers;
 use rustc_hash::FxHashMap;
-use statements::{Runner, Turn};
+use statements::Runner;
 use team::{Pace, Team};
+use turns::Turn;
 use values::{Flow, Values};
 
 use super::guard::Guard;
@@ -137,7 +140,7 @@ impl<'a> Emitter<'a> {
                 let mut runner = self.runner();
                 let pairs = tests.iter().flat_map(|&test| all.iter().map(move |members| (test, members)));
                 let mut results: Vec<_> =
-                    pairs.map(|(test, members)| runner.evaluate_for(test, members)).collect();
+                    pairs.map(|(test, members)| runner.evaluate_for(test, members, None)).collect();
                 results.dedup();
                 let ir = &self.values.ir;
                 let all_pass = ir.all(results.into_iter().map(|passes| ir.not(ir.any(ir.not(passes)))));
@@ -162,31 +165,6 @@ impl<'a> Emitter<'a> {
             Code::For(code) => self.emit_for(code),
             Code::Device(_) => unreachable!("it is not for the CPU"),
         }
-    }
-
-    fn take_turns(&mut self, body: &Code) {
-        if self.groups.is_empty() {
-            return self.emit(body);
-        }
-        let (groups, mut stmts) =
-            (std::mem::take(&mut self.groups), body.statements().expect("it is straight"));
-        let is_whole = stmts.iter().all(|stmt| stmt.place.domain.is_empty());
-        stmts.retain(|_| is_whole);
-        let ahead = work_ahead(&self.input.program.model, &stmts);
-        for members in Members::all(&groups, false) {
-            let vectors: Vec<_> =
-                ahead.iter().map(|&expr| self.runner().evaluate_for(expr, &members)).collect();
-            for lane in 0..members.lanes {
-                let own = |vector: &Value| {
-                    vector.ty().lanes().map_or(*vector, |_| self.values.ir.lane(*vector, lane))
-                };
-                let ready = ahead.iter().copied().zip(vectors.iter().map(own)).collect();
-                self.turn = Some(Turn { members: members.lane(lane), ready });
-                // A call that sets `errno` is made in each lane, even with the same arguments.
-                self.in_branch(|emitter| emitter.emit(body));
-            }
-        }
-        (self.groups, self.turn) = (groups, None);
     }
 
     fn emit_for(&mut self, code: &For) {
@@ -251,8 +229,10 @@ impl<'a> Emitter<'a> {
         let (level, groups) =
             (code.own.level, [self.groups.clone(), Vec::from_iter(group_of(code))].concat());
         let (model, advance) = (&self.input.program.model, step.as_int().map(|step| (level, step)));
-        let mut columns =
-            body.statements().and_then(|stmts| HeldColumns::plan(model, &stmts, &groups, advance));
+        let has_spare_lanes = code.own.repeats_last || self.values.spare_lanes.is_some();
+        let mut columns = body
+            .statements()
+            .and_then(|stmts| HeldColumns::plan(model, &stmts, &groups, advance, has_spare_lanes));
         let ahead = body.statements().filter(|_| code.own.look_ahead > 0);
         let ahead =
             ahead.map(|stmts| prefetch::lines_ahead(model, &stmts, &groups, (level, code.own.look_ahead)));
@@ -326,9 +306,15 @@ impl<'a> Emitter<'a> {
     /// Emits one iteration, with these groups open.
     fn at(&mut self, code: &For, value: Value, groups: Vec<OpenGroup>, emit: impl FnOnce(&mut Self)) {
         let outer = std::mem::replace(&mut self.groups, groups);
+        let (depth, spare_lanes) = (self.values.levels.len(), self.values.spare_lanes);
         self.values.levels.push((code.own.level, value));
+        if let (true, Step::Lanes { lanes, .. }) = (code.own.repeats_last, &code.own.step) {
+            let last = steps(&mut self.values, code).last;
+            self.values.open_spare_lanes(code.own.level, [value, last], *lanes);
+        }
         self.in_branch(emit);
-        self.values.levels.pop();
+        self.values.levels.truncate(depth);
+        self.values.spare_lanes = spare_lanes;
         self.groups = outer;
     }
 

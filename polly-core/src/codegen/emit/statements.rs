@@ -13,6 +13,7 @@ use super::contents::Cells;
 use super::members::{LANE, Members, OpenGroup};
 use super::memory::{Memory, Placed};
 use super::registers::Registers;
+use super::turns::Turn;
 use super::values::{Flow, Key, Values};
 use crate::frontend::Links;
 
@@ -24,12 +25,6 @@ pub struct Runner<'e, 'a> {
     pub memory: &'e Memory<'a>,
     pub registers: &'e Registers,
     pub columns: Option<&'e mut HeldColumns>,
-}
-
-/// One lane that runs alone, and what has been computed for all.
-pub struct Turn {
-    pub members: Members,
-    pub ready: FxHashMap<ExprId, Value>,
 }
 
 /// One row and one vector, on its way through a statement.
@@ -46,13 +41,18 @@ impl<'a> Flow<'a> for Runner<'_, 'a> {
 }
 
 impl Runner<'_, '_> {
-    pub fn evaluate_for(&mut self, expr: ExprId, members: &Members) -> Value {
-        self.evaluate(expr, &mut Instance { members, mask: None, known: FxHashMap::default() })
+    pub fn evaluate_for(&mut self, expr: ExprId, members: &Members, mask: Option<Value>) -> Value {
+        self.evaluate(expr, &mut Instance { members, mask, known: FxHashMap::default() })
     }
 
     pub fn run(&mut self, stmt: &Stmt, groups: &[OpenGroup], turn: Option<&Turn>) {
         if let Some(location) = self.links.value(stmt.origin).location() {
             self.values.ir.set_location(Some(location));
+        }
+        if let Some((turn, terms)) =
+            turn.and_then(|turn| Some((turn, turn.terms.get(&(stmt.target.array, stmt.value))?)))
+        {
+            return self.add_terms(stmt, terms, &turn.members);
         }
         let domain = &stmt.place.domain;
         let is_masked =
@@ -77,6 +77,15 @@ impl Runner<'_, '_> {
         }
     }
 
+    fn add_terms(&mut self, stmt: &Stmt, terms: &[Option<Value>], members: &Members) {
+        let &Expr::Apply { op, ty, flags, .. } = &self.exprs[stmt.value] else { unreachable!("it is a sum") };
+        let mut instance = Instance { members, mask: None, known: FxHashMap::default() };
+        let so_far = self.load(&stmt.target, &mut instance);
+        let args: Vec<_> = terms.iter().map(|term| term.unwrap_or(so_far)).collect();
+        let sum = self.operation(op, ty, flags, &args, None);
+        self.store(&stmt.target, sum, &mut instance);
+    }
+
     /// What is loaded under a mask must not be reused outside it, even if no branch is needed.
     fn when_masked(&mut self, condition: Value, is_masked: bool, emit: impl FnOnce(&mut Self)) {
         self.when(condition, |runner| if is_masked { runner.in_branch(emit) } else { emit(runner) });
@@ -86,6 +95,10 @@ impl Runner<'_, '_> {
     /// than the clamped value can.
     fn lane_mask(&mut self, bound: &Aff, lanes: u32) -> Value {
         const FAR: i64 = 1 << 28;
+        if self.values.spare_lanes_in(&bound.into()).is_some() {
+            let values = self.values.index(&bound.into(), Ty::INDEX, lanes);
+            return self.values.ir.at_most(values.ty().zero(), values);
+        }
         let first = self.values.scalar(&(&bound.without(LANE)).into());
         let (near, narrow) = if bound.coefficient(LANE).abs() < FAR / i64::from(lanes) {
             let below = self.values.ir.extreme("smin", [first, self.values.ir.int(FAR)]);

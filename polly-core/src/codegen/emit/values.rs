@@ -10,6 +10,7 @@ use rustc_hash::FxHashMap;
 
 use super::contents::Contents;
 use super::members::LANE;
+use super::spare_lanes::SpareLanes;
 use crate::codegen::guard::Guard;
 use crate::codegen::ir::{Ir, mark_loop};
 
@@ -28,6 +29,7 @@ pub struct Values<'a> {
     /// The variables in scope, outermost first.
     pub levels: Vec<(Var, Value)>,
     pub contents: Contents,
+    pub spare_lanes: Option<SpareLanes>,
     known: FxHashMap<Key, Value>,
     /// The keys of `known`, oldest first.
     log: Vec<Key>,
@@ -35,8 +37,8 @@ pub struct Values<'a> {
 
 impl<'a> Values<'a> {
     pub fn new(ir: Ir, guard: Guard<'a>) -> Self {
-        let (levels, contents, known, log) = Default::default();
-        Self { ir, guard, levels, contents, known, log }
+        let (levels, contents, spare_lanes, known, log) = Default::default();
+        Self { ir, guard, levels, contents, spare_lanes, known, log }
     }
 
     /// Room for a value, which ends up in a register.
@@ -142,8 +144,7 @@ impl<'a> Values<'a> {
             return first;
         }
         let step = narrow(self, &poly.coefficient(LANE));
-        let counts =
-            Value::vector(&(0..lanes).map(|lane| self.ir.ty(ty).int(lane.into())).collect::<Vec<_>>());
+        let counts = self.lane_numbers(poly, ty, lanes);
         let (first, step) = (self.splat(first, lanes), self.splat(step, lanes));
         let steps = self.apply(Op::Mul, ty, &[step, counts]);
         self.apply(Op::Add, ty, &[first, steps])

@@ -115,6 +115,7 @@ pub struct Body<'a> {
     counters: Vec<Var>,
     slants: Vec<Slant>,
     widest: Ty,
+    uses: Vec<Use<'a>>,
 }
 
 impl<'a> Body<'a> {
@@ -141,6 +142,7 @@ impl<'a> Body<'a> {
             counters,
             slants: Vec::new(),
             widest,
+            uses: Vec::new(),
         };
         for &id in &body.nodes {
             let node = &model.exprs[id];
@@ -153,7 +155,14 @@ impl<'a> Body<'a> {
             body.varies
                 .insert(id, node.operands().iter().fold(own, |bits, operand| bits | body.varies[operand]));
         }
-        body
+        body.with_uses()
+    }
+
+    fn with_uses(mut self) -> Self {
+        let stores = self.stmts.iter().map(|stmt| Use { access: &stmt.target, is_store: true });
+        let all = stores.chain(self.loads().map(|(_, access)| Use { access, is_store: false }));
+        self.uses = all.filter(|own| !self.is_temporary(own.access)).collect();
+        self
     }
 
     /// The body as it looks when each lane is `step` further along `inner` than the one before.
@@ -165,7 +174,7 @@ impl<'a> Body<'a> {
     /// Some of the statements, and some more expressions, in the same lanes.
     pub fn only(&self, stmts: Vec<&'a Stmt>, more: &[ExprId]) -> Self {
         let roots: Vec<_> = stmts.iter().flat_map(|stmt| stmt.roots()).chain(more.iter().copied()).collect();
-        Self { nodes: self.model.exprs.reachable(&roots), stmts, roots, ..self.clone() }
+        Self { nodes: self.model.exprs.reachable(&roots), stmts, roots, ..self.clone() }.with_uses()
     }
 
     /// The counters that move with this one, itself included, and by how much.
@@ -186,10 +195,8 @@ impl<'a> Body<'a> {
     }
 
     /// Targets and loads, without the scalars that live for one iteration.
-    pub fn uses(&self) -> Vec<Use<'a>> {
-        let stores = self.stmts.iter().map(|stmt| Use { access: &stmt.target, is_store: true });
-        let all = stores.chain(self.loads().map(|(_, access)| Use { access, is_store: false }));
-        all.filter(|own| !self.is_temporary(own.access)).collect()
+    pub fn uses(&self) -> &[Use<'a>] {
+        &self.uses
     }
 
     /// The bytes of its arrays that the region may touch.

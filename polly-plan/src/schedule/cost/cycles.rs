@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 use super::body::{Arrangement, Body, Stride, Use, are_neighbours};
 use super::operations::timing;
 use crate::machine::{Machine, transposed_run};
-use crate::math::Var;
+use crate::math::{Var, unique};
 use crate::model::{Access, Expr, ExprId, Stmt};
 use crate::schedule::tuning::TUNING;
 
@@ -152,7 +152,12 @@ impl<'a> Demand<'a> {
                 .flat_map(|stmt| &stmt.place.when)
                 .any(|&condition| body.varies(condition, counter))
         });
-        let masking = match (is_masked, across) {
+        // What the first test reads is read in all lanes.
+        let is_tested_itself = || {
+            let tests = body.stmts.iter().filter_map(|stmt| stmt.place.when.first().copied());
+            !own.is_store && body.model.exprs.loads(&unique(tests)).contains(&own.access)
+        };
+        let masking = match (is_masked && !is_tested_itself(), across) {
             (false, _) | (_, Stride::Zero) => 0.0,
             // Under a mask, scattered lanes become a gather, or a branch each.
             _ if !body.is_contiguous(own.access, shape.lanes.expect("it is masked")) => {

@@ -8,7 +8,7 @@ mod transposition;
 
 use std::ops::{Add, Mul};
 
-pub use body::{Arrangement, Body, CACHE_LINE, Stride};
+pub use body::{Arrangement, Body, CACHE_LINE, Stride, Use};
 pub use cycles::{cycles, latency, load_slots};
 pub use traffic::traffic;
 pub use transposition::Transposition;

@@ -58,7 +58,7 @@ fn streams(body: &Body, loops: &[(Var, f64)]) -> Vec<Walk> {
     // Stores come first, so a stream that has one is led by it.
     for own in body.uses().into_iter().filter(|own| !body.model.is_private(own.access.array)) {
         if !leaders.iter().any(|leader| are_neighbours(leader.access, own.access)) {
-            leaders.push(own);
+            leaders.push(*own);
         }
     }
     let stream = |own: &Use| Walk {

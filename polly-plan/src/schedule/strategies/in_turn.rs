@@ -10,8 +10,8 @@
 //! Valid since each cycle of dependences lies within statements that take turns together, and all
 //! other dependences lead from an earlier part of the body to a later one.
 
-use crate::math::Var;
-use crate::plan::{Frame, Step, work_ahead};
+use crate::math::{Var, unique};
+use crate::plan::{Frame, Step, Turns};
 use crate::schedule::candidate::Candidate;
 use crate::schedule::components::components;
 use crate::schedule::context::Context;
@@ -45,12 +45,13 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         nest.open(counter, Step::Point, group.is_parallel_inside(counter, &outer[..position]));
     }
     let row = context.group(nest.items.clone());
-    let parts = parts(&row, inner);
+    let parts = parts(context, &row, inner);
 
     let stmts =
         |part: &Part| part.members.iter().map(|&member| context.stmt(&row.items[member])).collect::<Vec<_>>();
     let (serial, shared): (Vec<_>, Vec<_>) = parts.iter().partition(|part| part.takes_turns);
-    let ahead: Vec<_> = serial.iter().flat_map(|part| work_ahead(context.model, &stmts(part))).collect();
+    let turns = serial.iter().map(|part| Turns::of(context.model, &stmts(part)));
+    let ahead: Vec<_> = turns.flat_map(|turns| [turns.ahead, turns.tested].concat()).collect();
     let [serial, shared] =
         [serial, shared].map(|parts| parts.into_iter().flat_map(stmts).collect::<Vec<_>>());
     let (serial, shared) = (body.only(serial, &[]), body.only(shared, &ahead));
@@ -79,7 +80,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     Some(nest.finish_as(arranged, &shape, cost, Vec::new()).deciding(Decision::TakeTurns))
 }
 
-fn parts(row: &Group, inner: Var) -> Vec<Part> {
+fn parts(context: &Context, row: &Group, inner: Var) -> Vec<Part> {
     let part = |members: Vec<usize>| {
         let mut inside =
             row.edges.iter().filter(|edge| members.contains(&edge.from) && members.contains(&edge.to));
@@ -88,5 +89,21 @@ fn parts(row: &Group, inner: Var) -> Vec<Part> {
             !inside.all(|edge| edge.is_level_in(inner) || (members.len() == 1 && edge.is_anti()));
         Part { members, takes_turns }
     };
-    components(row, &[]).into_iter().map(part).collect()
+    let tests = |part: &Part| &context.stmt(&row.items[part.members[0]]).place.when;
+    let mut parts: Vec<Part> = Vec::new();
+    for next in components(row, &[]).into_iter().map(part) {
+        match parts.last_mut() {
+            // Under one test they share its branch, and the work behind it.
+            Some(last)
+                if last.takes_turns
+                    && next.takes_turns
+                    && !tests(last).is_empty()
+                    && tests(last) == tests(&next) =>
+            {
+                last.members = unique(last.members.iter().copied().chain(next.members));
+            }
+            _ => parts.push(next),
+        }
+    }
+    parts
 }

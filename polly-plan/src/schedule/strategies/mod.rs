@@ -17,11 +17,13 @@ mod strips;
 mod time_tile;
 mod transposed;
 mod wavefront;
+mod whole_body;
 
 use super::context::Strategy::{self, Kernel, Outer};
 
 /// Of two candidates that cost about the same, the earlier wins.
 pub const ALL: &[Strategy] = &[
+    Outer(whole_body::propose),
     Outer(fusion::propose),
     Outer(strips::propose),
     Outer(sinking::propose),

@@ -130,7 +130,7 @@ fn coordinates(context: &Context, group: &Group, item: &Item, time: Var, rank: u
 
 /// Sizes that keep a tile of all the arrays in the cache, with long contiguous rows.
 fn tile_sizes(context: &Context, group: &Group, rank: usize) -> Vec<i64> {
-    let uses = context.body(&group.items).uses();
+    let uses = context.body(&group.items).uses().to_vec();
     let shared = uses.iter().map(|own| own.access).filter(|access| !context.model.is_private(access.array));
     let arrays = unique(shared.map(|access| (access.array, access.ty.bytes())));
     let (bytes, caches) = (arrays.iter().map(|(_, bytes)| bytes).sum::<i64>().max(1), context.machine.caches);

@@ -1,7 +1,11 @@
 //! A new way to run a model: order, storage and copies. Code generation decides nothing beyond it.
 
 use crate::math::{Aff, System, Term, Var};
-use crate::model::{Access, ArrayId, Expr, ExprId, Model, Op, Stmt, Storage};
+use crate::model::{Access, ArrayId, ExprId, Model};
+
+mod turns;
+
+pub use turns::Turns;
 
 /// Creating threads takes milliseconds, so a nest waits until it has had enough work for them
 /// this many times over, in one call or in several.
@@ -64,6 +68,9 @@ pub struct Loop {
     pub unroll: i64,
     /// Whether masks are cheap enough for the last lanes of a row.
     pub masks_tail: bool,
+    /// Whether the lanes beyond the loop's end repeat its last value, so that one body without masks serves all
+    /// groups. For one vector of independent iterations, which then load and store the same as that lane does.
+    pub repeats_last: bool,
     /// If not zero, the lines of so many values later are fetched meanwhile.
     pub look_ahead: i64,
 }
@@ -78,6 +85,7 @@ impl Loop {
             is_threaded: false,
             unroll: 1,
             masks_tail: false,
+            repeats_last: false,
             look_ahead: 0,
         }
     }
@@ -203,15 +211,27 @@ impl Node {
 
     /// Each piece, in order, with the frames between here and it.
     pub fn leaves(&self) -> Vec<Leaf<'_>> {
-        match self {
-            Node::Run(piece) => vec![Leaf { piece, frames: Vec::new() }],
-            Node::Sequence(nodes) => nodes.iter().flat_map(Node::leaves).collect(),
-            Node::Within(frame, body) => {
-                let mut leaves = body.leaves();
-                leaves.iter_mut().for_each(|leaf| leaf.frames.insert(0, frame));
-                leaves
+        self.leaves_of(&|_| true)
+    }
+
+    /// Those of some statements.
+    pub fn leaves_of(&self, is_wanted: &impl Fn(usize) -> bool) -> Vec<Leaf<'_>> {
+        let (mut leaves, mut frames, mut pending) = (Vec::new(), Vec::new(), vec![(self, 0)]);
+        while let Some((node, depth)) = pending.pop() {
+            frames.truncate(depth);
+            match node {
+                Node::Run(piece) if is_wanted(piece.stmt) => {
+                    leaves.push(Leaf { piece, frames: frames.clone() })
+                }
+                Node::Run(_) => {}
+                Node::Sequence(nodes) => pending.extend(nodes.iter().rev().map(|node| (node, depth))),
+                Node::Within(frame, body) => {
+                    frames.push(frame);
+                    pending.push((body, depth + 1));
+                }
             }
         }
+        leaves
     }
 }
 
@@ -318,27 +338,4 @@ impl Plan {
             notes: Vec::new(),
         }
     }
-}
-
-/// The largest operations of statements that take turns that can be done for all lanes first: they
-/// are certain to run, read nothing that the statements write, and make no call.
-pub fn work_ahead(model: &Model, stmts: &[&Stmt]) -> Vec<ExprId> {
-    let errno_has_order = model.arrays.iter().any(|array| array.storage == Storage::Errno);
-    let certain = stmts.iter().filter(|stmt| stmt.place.domain == stmts[0].place.domain);
-    let roots: Vec<_> =
-        certain.flat_map(|stmt| stmt.place.when.first().map_or(stmt.roots(), |&test| vec![test])).collect();
-    let mut free = Vec::new();
-    for id in model.exprs.reachable(&roots) {
-        let is_bound = match &model.exprs[id] {
-            Expr::Load(read) => stmts.iter().any(|stmt| stmt.target.array == read.array),
-            Expr::Apply { op: Op::Call(..) | Op::ComplexPart(..), .. } => true,
-            node => errno_has_order && node.op().is_some_and(|op| op.errno().is_some()),
-        };
-        if !is_bound && model.exprs[id].operands().iter().all(|operand| free.binary_search(operand).is_ok()) {
-            free.push(id);
-        }
-    }
-    let is_free = |id: ExprId| free.binary_search(&id).is_ok();
-    let largest = model.exprs.reachable_above(&roots, is_free).into_iter();
-    largest.filter(|&id| is_free(id) && model.exprs[id].op().is_some()).collect()
 }

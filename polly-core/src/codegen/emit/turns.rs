@@ -1,0 +1,86 @@
+//! Statements that take the lanes in turn.
+
+use llvm_bridge::Value;
+use polly_plan::lower::Code;
+use polly_plan::model::{ArrayId, ExprId};
+use polly_plan::plan::Turns;
+use rustc_hash::FxHashMap;
+
+use super::Emitter;
+use super::members::Members;
+use super::values::Flow;
+
+/// One lane that runs alone, and what has been computed for all.
+pub struct Turn {
+    pub members: Members,
+    pub ready: FxHashMap<ExprId, Value>,
+    /// For each tested sum, the operands other than the sum so far. It runs whatever its test says.
+    pub terms: FxHashMap<(ArrayId, ExprId), Vec<Option<Value>>>,
+}
+
+impl Emitter<'_> {
+    pub(super) fn take_turns(&mut self, body: &Code) {
+        if self.groups.is_empty() {
+            return self.emit(body);
+        }
+        let (groups, mut stmts) =
+            (std::mem::take(&mut self.groups), body.statements().expect("it is straight"));
+        let is_whole = stmts.iter().all(|stmt| stmt.place.domain.is_empty());
+        stmts.retain(|_| is_whole);
+        let turns = Turns::of(&self.input.program.model, &stmts);
+        for members in Members::all(&groups, false) {
+            let each = |&expr: &ExprId| (expr, self.runner().evaluate_for(expr, &members, None));
+            let mut ready: FxHashMap<_, _> = turns.ahead.iter().map(each).collect();
+            let Some(mask) = turns.test.map(|test| ready[&test]).filter(|mask| mask.ty().lanes().is_some())
+            else {
+                self.each_lane(body, &members, &ready, &FxHashMap::default());
+                continue;
+            };
+            self.in_branch(|emitter| {
+                emitter.when(emitter.values.ir.any(mask), |emitter| {
+                    let mut masked = |expr| emitter.runner().evaluate_for(expr, &members, Some(mask));
+                    ready.extend(turns.tested.iter().map(|&expr| (expr, masked(expr))));
+                    let mut padded =
+                        |&(expr, idle): &(ExprId, i64)| emitter.padded(expr, idle, &members, mask);
+                    let sums = turns.sums.iter();
+                    let sums = sums.map(|sum| {
+                        (
+                            (sum.register, sum.value),
+                            sum.terms.iter().map(|term| term.as_ref().map(&mut padded)).collect(),
+                        )
+                    });
+                    let terms = sums.collect();
+                    emitter.each_lane(body, &members, &ready, &terms);
+                });
+            });
+        }
+        (self.groups, self.turn) = (groups, None);
+    }
+
+    /// A value in the lanes of the mask, and these bits in the others.
+    fn padded(&mut self, expr: ExprId, idle: i64, members: &Members, mask: Value) -> Value {
+        let value = self.runner().evaluate_for(expr, members, Some(mask));
+        let idle = self.values.ir.constant(self.input.program.model.exprs[expr].ty(), idle);
+        let [value, idle] = [value, idle].map(|own| self.values.splat(own, members.lanes));
+        self.values.ir.select(mask, value, idle)
+    }
+
+    fn each_lane(
+        &mut self,
+        body: &Code,
+        members: &Members,
+        ready: &FxHashMap<ExprId, Value>,
+        terms: &FxHashMap<(ArrayId, ExprId), Vec<Option<Value>>>,
+    ) {
+        for lane in 0..members.lanes {
+            let own =
+                |vector: Value| vector.ty().lanes().map_or(vector, |_| self.values.ir.lane(vector, lane));
+            let ready = ready.iter().map(|(&expr, &vector)| (expr, own(vector))).collect();
+            let terms =
+                terms.iter().map(|(&sum, terms)| (sum, terms.iter().map(|term| term.map(own)).collect()));
+            self.turn = Some(Turn { members: members.lane(lane), ready, terms: terms.collect() });
+            // A call that sets `errno` is made in each lane, even with the same arguments.
+            self.in_branch(|emitter| emitter.emit(body));
+        }
+    }
+}
