@@ -36,7 +36,7 @@ impl Code {
     }
 
     /// Visits the statements outside all loops and branches, and drops those that are not kept.
-    pub(super) fn retain_runs(&mut self, keeps: &mut impl FnMut(&mut Stmt) -> bool) {
+    pub fn retain_runs(&mut self, keeps: &mut impl FnMut(&mut Stmt) -> bool) {
         match self {
             Code::Run(stmt) => {
                 if !keeps(stmt) {

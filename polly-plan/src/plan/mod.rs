@@ -3,8 +3,10 @@
 use crate::math::{Aff, System, Term, Var};
 use crate::model::{Access, ArrayId, ExprId, Model};
 
+mod records;
 mod turns;
 
+pub use records::{Part, RecordStore, Records};
 pub use turns::Turns;
 
 /// Creating threads takes milliseconds, so a nest waits until it has had enough work for them
@@ -71,6 +73,8 @@ pub struct Loop {
     /// Whether the lanes beyond the loop's end repeat its last value, so that one body without masks serves all
     /// groups. For one vector of independent iterations, which then load and store the same as that lane does.
     pub repeats_last: bool,
+    /// Whether its vectors lie along whole [`Records`], in each version of the body that has that form.
+    pub spans_records: bool,
     /// If not zero, the lines of so many values later are fetched meanwhile.
     pub look_ahead: i64,
 }
@@ -86,6 +90,7 @@ impl Loop {
             unroll: 1,
             masks_tail: false,
             repeats_last: false,
+            spans_records: false,
             look_ahead: 0,
         }
     }

@@ -129,6 +129,7 @@ impl<'a> PartialNest<'a> {
         let packed = model.exprs.loads(&shape.packed());
         let arrays = unique(packed.iter().map(|read| model.array(read.array).name.clone()));
         decisions.extend((!arrays.is_empty()).then_some(Decision::Pack { arrays }));
+        decisions.extend(shape.fields.map(|_| Decision::SpanRecords));
         decisions.extend(shape.transposed.map(|_| Decision::TransposeInRegisters));
         decisions
     }

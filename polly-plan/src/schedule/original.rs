@@ -7,6 +7,7 @@ use super::tuning::TUNING;
 use crate::dependences::{Dependence, Kind, distance};
 use crate::math::Var;
 use crate::model::{Access, Former};
+use crate::plan::Records;
 
 pub struct Original {
     /// Of one point.
@@ -72,11 +73,12 @@ fn cycles(
         || model.loops[inner.index()].was_irregular
         || model.loops[inner.index()].former.is_some_and(|former| former != Former::Temporary)
         || dynamics.any(|dynamic| dynamic.interior.is_some() && body.varies(dynamic.value, inner));
-    // LLVM packs some fields of a record into short vectors.
-    let packing = if carried.is_empty() && uses.iter().any(|own| body.is_field(own.access, inner)) {
-        0.65
-    } else {
-        1.0
+    // LLVM packs some fields of a record into short vectors, and all of them if they are treated alike.
+    let has_fields = carried.is_empty() && uses.iter().any(|own| body.is_field(own.access, inner));
+    let packing = match has_fields.then(|| Records::of(model, &body.stmts, inner)) {
+        Some(Some(records)) => (f64::from(records.fields.count_ones()) / records.fields as f64).max(0.3),
+        Some(None) => 0.65,
+        None => 1.0,
     };
     let calls = f64::from(model.loops[inner.index()].lost_calls) * TUNING.call_cycles;
     let scalar =

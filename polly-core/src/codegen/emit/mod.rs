@@ -6,6 +6,7 @@ mod contents;
 mod members;
 mod memory;
 mod prefetch;
+mod records;
 mod registers;
 mod spare_lanes;
 mod statements;
@@ -230,8 +231,10 @@ impl<'a> Emitter<'a> {
             (code.own.level, [self.groups.clone(), Vec::from_iter(group_of(code))].concat());
         let (model, advance) = (&self.input.program.model, step.as_int().map(|step| (level, step)));
         let has_spare_lanes = code.own.repeats_last || self.values.spare_lanes.is_some();
+        let records = code.own.spans_records.then(|| self.records_of(body, &groups)).flatten();
         let mut columns = body
             .statements()
+            .filter(|_| records.is_none())
             .and_then(|stmts| HeldColumns::plan(model, &stmts, &groups, advance, has_spare_lanes));
         let ahead = body.statements().filter(|_| code.own.look_ahead > 0);
         let ahead =
@@ -253,7 +256,10 @@ impl<'a> Emitter<'a> {
                     .columns
                     .iter_mut()
                     .for_each(|held| held.begin_body(&mut emitter.values, &emitter.memory));
-                emitter.emit(body);
+                match &records {
+                    Some(records) => emitter.emit_records(body, records),
+                    None => emitter.emit(body),
+                }
                 emitter
                     .columns
                     .take()

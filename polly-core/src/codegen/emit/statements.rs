@@ -45,10 +45,14 @@ impl Runner<'_, '_> {
         self.evaluate(expr, &mut Instance { members, mask, known: FxHashMap::default() })
     }
 
-    pub fn run(&mut self, stmt: &Stmt, groups: &[OpenGroup], turn: Option<&Turn>) {
+    pub fn locate(&self, stmt: &Stmt) {
         if let Some(location) = self.links.value(stmt.origin).location() {
             self.values.ir.set_location(Some(location));
         }
+    }
+
+    pub fn run(&mut self, stmt: &Stmt, groups: &[OpenGroup], turn: Option<&Turn>) {
+        self.locate(stmt);
         if let Some((turn, terms)) =
             turn.and_then(|turn| Some((turn, turn.terms.get(&(stmt.target.array, stmt.value))?)))
         {
@@ -208,7 +212,7 @@ impl Runner<'_, '_> {
         }
     }
 
-    fn operation(&mut self, op: Op, ty: Ty, flags: u32, args: &[Value], mask: Option<Value>) -> Value {
+    pub fn operation(&mut self, op: Op, ty: Ty, flags: u32, args: &[Value], mask: Option<Value>) -> Value {
         let op = match op {
             Op::Call(call, _) => return self.call(call, None, ty, args, mask),
             Op::ComplexPart(call, part) => return self.call(call, Some(part), ty, args, mask),

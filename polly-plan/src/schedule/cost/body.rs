@@ -55,6 +55,8 @@ pub struct Arrangement {
     pub crossing: Option<Var>,
     /// A loop of which several steps run at once, so that what each lane has along it moves in blocks.
     pub transposed: Option<Var>,
+    /// The number of fields, if the vectors lie along whole records.
+    pub fields: Option<i64>,
 }
 
 impl Arrangement {

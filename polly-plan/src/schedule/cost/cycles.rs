@@ -138,6 +138,11 @@ impl<'a> Demand<'a> {
             self.stalls += count * slots / TUNING.usual_trips;
             return;
         }
+        if shape.fields.is_some_and(|fields| across == Stride::Bytes(fields * own.access.ty.bytes())) {
+            self.slots +=
+                count * self.machine.parts(own.access.ty, self.width) * if own.is_store { 2.0 } else { 1.0 };
+            return;
+        }
         if across.is_far() && shape.transposed.is_some_and(|along| body.moves_in_blocks(own.access, along)) {
             return self.transposed(own, count, across);
         }

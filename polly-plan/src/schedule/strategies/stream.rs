@@ -13,7 +13,7 @@
 use crate::dependences::Kind;
 use crate::math::{Aff, Term, Var};
 use crate::model::Access;
-use crate::plan::{Loop, Step};
+use crate::plan::{Loop, Part, Records, Step};
 use crate::schedule::candidate::Candidate;
 use crate::schedule::context::Context;
 use crate::schedule::cost::{self, Arrangement, Body, CACHE_LINE, Cost, Stride};
@@ -79,7 +79,15 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         && shape.rows.is_none()
         && nest.items[0].axis(inner).is_some_and(|axis| axis.tile.is_some());
     let masks_tail = own.masks_tail && !is_strip;
-    nest.open_as(Loop { look_ahead: tile.map_or(0, |tile| tile.size), masks_tail, ..own }, inner);
+    nest.open_as(
+        Loop {
+            look_ahead: tile.map_or(0, |tile| tile.size),
+            masks_tail,
+            spans_records: shape.fields.is_some(),
+            ..own
+        },
+        inner,
+    );
 
     loops.extend(shape.crossing.map_or(context.large_loops(group, [inner]), |_| vec![(inner, side as f64)]));
     loops.extend(shape.rows.map(|rows| (rows, shape.row_count as f64)));
@@ -185,6 +193,7 @@ fn in_order(context: &Context, group: &Group, body: &Body, order: Vec<Var>) -> S
     if context.options.register_tiling && is_vectorizable && carried.is_empty() {
         inner.transpose(&mut stream);
         inner.transpose_records(&mut stream);
+        inner.span_records(&mut stream);
     }
     stream
 }
@@ -242,6 +251,25 @@ impl Inner<'_> {
             && body.uses().iter().any(|own| body.is_field(own.access, counter));
         if is_fit && self.cycles(&shape) < 0.8 * stream.cycles {
             (stream.cycles, stream.skew, stream.shape) = (self.cycles(&shape), 0, shape);
+        }
+    }
+
+    /// Lets the vectors lie along whole records.
+    fn span_records(&self, stream: &mut Stream) {
+        let Some(records) = Records::of(self.context.model, &self.body.stmts, self.counter) else { return };
+        let shape = Arrangement {
+            lanes: Some(self.counter),
+            fields: Some(records.fields),
+            ..Arrangement::along(vec![self.counter])
+        };
+        let is_spread =
+            |part: &&Part| matches!(part, Part::Shared(id) if self.body.varies(*id, self.counter));
+        let shuffles = records.stores.iter().flat_map(|store| &store.parts).filter(is_spread).count() as i64
+            * records.fields;
+        let cycles =
+            self.cycles(&shape) + shuffles as f64 / self.context.machine.lanes(self.body.widest()) as f64;
+        if self.operations <= TUNING.largest_transposed_body && cycles < stream.cycles {
+            (stream.cycles, stream.skew, stream.shape) = (cycles, 0, shape);
         }
     }
 
