@@ -22,6 +22,8 @@ struct Known {
     value: Value,
     /// Of the branch in which it was learnt.
     depth: usize,
+    /// The instruction that put it there, if no load can have seen it yet.
+    unread_store: Option<Value>,
 }
 
 #[derive(Default)]
@@ -50,7 +52,27 @@ impl Contents {
     }
 
     pub fn learn(&mut self, cells: Cells, dynamics: &[(Var, Value)], value: Value) {
-        self.known.push(Known { cells, dynamics: dynamics.to_vec(), value, depth: self.depth });
+        self.known.push(Known {
+            cells,
+            dynamics: dynamics.to_vec(),
+            value,
+            depth: self.depth,
+            unread_store: None,
+        });
+    }
+
+    /// For the cells that were learnt last.
+    pub fn note_store(&mut self, store: Value) {
+        self.known.last_mut().expect("they were learnt").unread_store = Some(store);
+    }
+
+    pub fn note_load(&mut self, cells: &Cells, lanes: u32) {
+        let stored = self.known.iter_mut().filter(|known| known.unread_store.is_some());
+        stored.filter(|known| known.may_overlap(cells, lanes)).for_each(|known| known.unread_store = None);
+    }
+
+    pub fn unread_store(&self, cells: &Cells) -> Option<Value> {
+        self.known.iter().find(|known| known.cells == *cells)?.unread_store
     }
 
     pub fn forget_all(&mut self) {
@@ -63,22 +85,28 @@ impl Contents {
 
     /// Forgets what a store to these cells may overwrite.
     pub fn forget_near(&mut self, stored: &Cells, lanes: u32) {
+        self.known.retain(|known| !known.may_overlap(stored, lanes));
+    }
+}
+
+impl Known {
+    fn may_overlap(&self, other: &Cells, lanes: u32) -> bool {
         let bytes = |cells: &Cells, lanes: u32| {
             let last = cells.offset.coefficient(LANE).as_constant()? * (i64::from(lanes) - 1);
             Some(last.min(0)..last.max(0) + cells.ty.bytes())
         };
-        let is_elsewhere = |known: &Known| {
-            let gap = (known.cells.offset.clone() - &stored.offset)
+        let is_elsewhere = || {
+            let gap = (self.cells.offset.clone() - &other.offset)
                 .substitute(LANE, &Poly::default())
                 .as_constant()?;
             let (old, new) =
-                (bytes(&known.cells, known.value.ty().lanes().unwrap_or(1))?, bytes(stored, lanes)?);
+                (bytes(&self.cells, self.value.ty().lanes().unwrap_or(1))?, bytes(other, lanes)?);
             Some(
-                known.dynamics.is_empty()
-                    && known.cells.row == stored.row
+                self.dynamics.is_empty()
+                    && self.cells.row == other.row
                     && (gap + old.end <= new.start || new.end <= gap + old.start),
             )
         };
-        self.known.retain(|known| known.cells.array != stored.array || is_elsewhere(known) == Some(true));
+        self.cells.array == other.array && is_elsewhere() != Some(true)
     }
 }

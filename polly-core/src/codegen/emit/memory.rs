@@ -55,6 +55,7 @@ impl<'a> Memory<'a> {
         if let Some(known) = values.contents.get(&placed.cells, &placed.dynamics) {
             return known;
         }
+        values.contents.note_load(&placed.cells, placed.lanes);
         let stored = self.load_lanes(values, &placed);
         let value = if in_memory(ty) == ty { stored } else { values.apply(Op::Trunc, ty, &[stored]) };
         values.contents.learn(placed.cells, &placed.dynamics, value);
@@ -120,6 +121,14 @@ impl<'a> Memory<'a> {
         let (Placed { cells, dynamics, lanes, mask, .. }, stride) = (&placed, placed.stride(values));
         let is_scalar = stride == Some(0) && value.ty().lanes().is_none();
         let value = if is_scalar { value } else { values.splat(value, *lanes) };
+        let is_whole = dynamics.is_empty()
+            && !cells.row.has(LANE)
+            && (is_scalar || (mask.is_none() && stride == Some(1)));
+        // The rows of a group often store to one cell, and no pass after ours removes dead stores.
+        let overwritten = values
+            .contents
+            .unread_store(cells)
+            .filter(|store| is_whole && store.block() == Some(values.ir.block()));
         if dynamics.is_empty() && !cells.row.has(LANE) {
             values.contents.forget_near(cells, *lanes);
             if is_scalar || (mask.is_none() && stride.is_some_and(|stride| stride != 0)) {
@@ -135,12 +144,12 @@ impl<'a> Memory<'a> {
                 Some(mask) => ir.masked_store(value, address, placed.align, mask),
                 None => ir.store(value, address, placed.align),
             };
-            memory.in_scope(cells.array, store);
+            memory.in_scope(cells.array, store)
         };
-        match (stride, *mask) {
+        let store = match (stride, *mask) {
             _ if is_scalar => {
                 let address = self.address(values, cells, dynamics, 0);
-                write(self, &values.ir, value, address, None);
+                write(self, &values.ir, value, address, None)
             }
             (Some(stride @ (1 | -1)), mask) => {
                 let first = if stride < 0 { i64::from(*lanes) - 1 } else { 0 };
@@ -152,16 +161,22 @@ impl<'a> Memory<'a> {
                     oriented(ir, value, stride),
                     address,
                     mask.map(|mask| oriented(ir, mask, stride)),
-                );
+                )
             }
             (_, mask @ Some(_)) => {
                 let addresses = self.addresses(values, &placed);
-                write(self, &values.ir, value, addresses, mask);
+                write(self, &values.ir, value, addresses, mask)
             }
-            (_, None) => (0..*lanes).for_each(|lane| {
-                let address = self.address(values, cells, dynamics, lane.into());
-                write(self, &values.ir, values.ir.lane(value, lane), address, None);
-            }),
+            (_, None) => {
+                return (0..*lanes).for_each(|lane| {
+                    let address = self.address(values, cells, dynamics, lane.into());
+                    write(self, &values.ir, values.ir.lane(value, lane), address, None);
+                });
+            }
+        };
+        if is_whole {
+            overwritten.inspect(|old| old.erase());
+            values.contents.note_store(store);
         }
     }
 

@@ -125,7 +125,9 @@ impl<'a> Timer<'a> {
             .prediction
             .original_cycles
             .map(|cycles| ir.int(((cycles * UNIT_COST as f64) as i64).clamp(1, 1 << 40)));
-        let expected = ir.select(ir.less(points, ir.int(CACHED_POINTS)), cached, streamed);
+        // Where the prediction was a guess, the original is taken at its best, and so gets an early trial.
+        let is_small = ir.less(points, ir.int(CACHED_POINTS));
+        let expected = if self.least_ratio == 0.0 { cached } else { ir.select(is_small, cached, streamed) };
         let least_ratio = ir.int((16.0 * self.least_ratio) as i64);
         ir.call_function(
             policy::learn(ir),
