@@ -1,4 +1,5 @@
-/* Trap: inlined, the product of two constant fields would be folded, and no longer fused with its sum. */
+/* Trap: inlined, the product of two constant fields could be folded, and no longer fused with its sum. */
+/* expect remark: loop order i1, i0 */
 /* expect: new */
 #include "bench.h"
 

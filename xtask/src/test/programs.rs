@@ -2,7 +2,7 @@
 //!
 //! A refusal passes any comparison, so monitored builds also count where new loops ran. A comment
 //! `expect: new` in a program demands that some nest ran its new loops, and `expect: original` that
-//! some guard failed. Both apply to the configuration `UNPROFITABLE`. Under `PINNED`, which has the
+//! some guard failed. A line `expect remark: TEXT` demands that of some remark. All apply to the configuration `UNPROFITABLE`. Under `PINNED`, which has the
 //! default options, every program but those of `NO_GAIN` must run new loops.
 
 use std::fs;
@@ -40,7 +40,7 @@ const NO_GAIN: &str = "acoustic_wave_3d.f90 motion_search_sad.c rgb_to_ycbcr.cpp
     common_block_soil.f90 nested_pointer_grid.c orchard_intrinsics.f90 \
     pivoted_elimination.c pow_amid_divisions.c section_temporary_scatter.f90 \
     static_set_once.c few_active_columns.c gather_by_column.c narrow_band.c pointer_swap_membrane.f90 \
-    rare_recalibration.f90 runtime_stride_axpy.c torus_diffusion.c";
+    rare_recalibration.f90 runtime_stride_axpy.c";
 
 #[derive(PartialEq)]
 struct Configuration {
@@ -164,11 +164,18 @@ fn compare(
         options += &format!(" '-polly-verdicts={}'", binary.with_file_name("").display());
         flags += " -g";
     }
-    Build::new(toolchain, Optimizer::Plugin(options))
+    let text = fs::read_to_string(source)?;
+    let remark = text
+        .lines()
+        .find_map(|line| line.split_once("expect remark: "))
+        .map(|line| line.1.trim_end_matches(" */"));
+    let remark = remark.filter(|_| *configuration == UNPROFITABLE).inspect(|_| flags += " -Rpass=polly-rs");
+    let built = Build::new(toolchain, Optimizer::Plugin(options))
         .flags(&flags)
         .with_directives_of(source)?
         .link(threaded.then_some("-lgomp"))
         .run(source, binary)?;
+    ensure!(remark.is_none_or(|text| built.stderr.contains(text)), "no remark says {remark:?}");
     let mut nests = Nests::default();
     for threads in if threaded { configuration.threads } else { &[1] } {
         let mut command = Command::new(binary);
@@ -182,7 +189,6 @@ fn compare(
         nests = report::nests(&run.stderr);
     }
     if *configuration == UNPROFITABLE {
-        let text = fs::read_to_string(source)?;
         ensure!(nests.new > 0 || !text.contains("expect: new"), "no nest ran its new loops");
         ensure!(nests.original > 0 || !text.contains("expect: original"), "no guard failed");
     }

@@ -20,7 +20,10 @@ pub fn timing(machine: &Machine, op: Op, ty: Ty, lanes: i64) -> Timing {
         Op::ComplexPart(..) => (0.0, 0.0),
         Op::Call(..) | Op::FRem => (20.0 * each + 2.0 * (each - 1.0), 40.0),
         Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (4.0 * each + (each - 1.0), 12.0),
-        Op::FDiv if lanes == 1 => (4.5, 13.0),
+        // A scalar takes as long as the narrowest vector.
+        Op::FDiv if lanes == 1 => {
+            ((family.division * 128.0 / f64::from(family.unit_bits.max(128))).max(4.5), 13.0)
+        }
         Op::FDiv => (division.max(3.0), 13.0),
         Op::CheckedSqrt(_) | Op::Intrinsic("sqrt") if lanes == 1 => (8.0, 20.0),
         Op::CheckedSqrt(_) | Op::Intrinsic("sqrt") => (1.7 * division.max(3.0), 20.0),

@@ -87,6 +87,12 @@ features! {
     WorkArrays: 12, 50;
     /// A local array that one nest fills, and the next copies.
     Copies: 6, 60;
+    /// Long recurrences in a work array of records.
+    LineSolves: 1, 80;
+    /// The same assignment to each field of a record.
+    Fields: 3, 70;
+    /// Several sums under one test.
+    TestedSums: 3, 70;
     /// `memset` and `memmove`.
     Fills: 7, 40;
     /// Tests of counters.
@@ -125,6 +131,7 @@ impl Dialect {
             (Feature::WorkArrays, Feature::DataBounds, 40),
             (Feature::WorkArrays, Feature::Repetition, 30),
             (Feature::Repetition, Feature::Calls, 20),
+            (Feature::Repetition, Feature::Folded, 15),
             (Feature::Allocations, Feature::WorkArrays, 100),
             (Feature::Copies, Feature::InPlace, 80),
             (Feature::Copies, Feature::Neighbours, 50),

@@ -3,7 +3,7 @@
 //! ```text
 //! kernel     = nest+ | repeat { nest+ [swap] [call] }
 //! nest       = [set-up] [test] loop { nest | statement+ } [use]            nests.rs, ranges.rs
-//! statement  = [test] place [op]= value | search | fill | call | exit      statements.rs, updates.rs
+//! statement  = [test] place [op]= value | search | fill | call | exit      statements.rs, updates.rs, long_bodies.rs
 //! value      = product | neighbours | tree of operands                     values.rs
 //! operand    = array[subscript]... | scalar | counter | constant           accesses.rs
 //! ```
@@ -14,6 +14,7 @@
 
 mod accesses;
 mod dialect;
+mod long_bodies;
 mod nests;
 mod ranges;
 mod statements;
@@ -33,9 +34,11 @@ pub fn kernel(rng: &mut Rng, wanted: &[Feature]) -> Program {
     let derive = |_| {
         let mut generator = Generator::new(rng.fork(), wanted);
         generator.program.body = generator.body();
-        generator.program
+        let extra = [(Feature::LineSolves, 60), (Feature::Fields, 16), (Feature::TestedSums, 3)];
+        let extra = extra.into_iter().filter(|&(feature, _)| generator.dialect.has(feature)).map(|own| own.1);
+        (length(&generator.program.body) <= limit + extra.sum::<usize>()).then_some(generator.program)
     };
-    (0..).map(derive).find(|program| length(&program.body) <= limit).expect("some kernel is short")
+    (0..).find_map(derive).expect("some kernel is short")
 }
 
 /// The number of statements, with each loop as half of one.

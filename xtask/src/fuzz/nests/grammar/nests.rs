@@ -20,7 +20,9 @@ impl Generator {
         if is_inner && is_free && self.uses(Feature::Imperfect) {
             block.push(self.assignment());
         }
-        if is_inner && is_free && shape.len() == 2 && self.uses(Feature::Pivots) {
+        if is_inner && is_free && shape.len() == 1 && self.uses(Feature::LineSolves) {
+            block.extend(self.line_solve(shape[0]));
+        } else if is_inner && is_free && shape.len() == 2 && self.uses(Feature::Pivots) {
             block.extend(self.around_pivot(shape[1]));
         } else if is_free && self.scope.axes.len() + shape.len() <= 3 && self.uses(Feature::Copies) {
             block.extend(self.through_copy(shape));

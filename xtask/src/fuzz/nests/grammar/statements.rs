@@ -30,6 +30,13 @@ impl Generator {
         if let Some(block) = self.special_update() {
             return block;
         }
+        let is_free = self.pending_target.is_none() && (1..=3).contains(&self.scope.axes.len());
+        if is_free && self.uses(Feature::Fields) {
+            return self.for_each_field();
+        }
+        if is_free && self.uses(Feature::TestedSums) {
+            return self.tested_sums();
+        }
         if self.uses(Feature::Carried) {
             return self.carried();
         }
