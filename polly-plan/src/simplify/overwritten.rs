@@ -9,7 +9,7 @@
 
 use super::flow::Writers;
 use crate::budget;
-use crate::model::{Access, Model, Storage};
+use crate::model::{Access, Expr, Model, Storage};
 
 /// In a shorter body the stores cost little, and a sum that stays in its cell is easier to schedule.
 const LEAST_STATEMENTS: usize = 32;
@@ -30,11 +30,10 @@ pub fn keep_in_scalars(model: &mut Model) -> bool {
             model.stmts[store].target = scalar.clone();
             for stmt in &mut model.stmts[store + 1..=last] {
                 if stmt.reads(&model.exprs).iter().any(|read| read.same_cell(&cell)) {
-                    let target = stmt.target.clone();
-                    stmt.map_accesses(&mut model.exprs, |own| {
-                        if own.same_cell(&cell) { scalar.clone() } else { own }
+                    stmt.rewrite(&mut model.exprs, |_, _, node| match node {
+                        Expr::Load(read) if read.same_cell(&cell) => Expr::Load(scalar.clone()),
+                        other => other,
                     });
-                    stmt.target = target;
                 }
             }
             changed = true;

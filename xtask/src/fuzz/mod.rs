@@ -1,6 +1,7 @@
 //! Looks for wrong code and compiler crashes with random programs.
 
 mod foreign;
+mod mechanisms;
 mod nests;
 mod setting;
 
@@ -13,6 +14,7 @@ use std::{fmt, fs};
 use anyhow::{Result, ensure};
 use clap::Parser;
 
+use self::mechanisms::Mechanisms;
 use self::setting::Setting;
 use crate::packages::{self, Package};
 use crate::toolchain::Toolchain;
@@ -47,6 +49,9 @@ pub struct Args {
     /// Fail unless this share of the programs ran new loops
     #[arg(long, value_name = "PERCENT", default_value_t = 0)]
     min_transformed: u64,
+    /// Count the nests in whose remark each decision stands
+    #[arg(long)]
+    mechanisms: bool,
     /// Reduce at most this many failing nests
     #[arg(long, value_name = "N", default_value_t = 3)]
     shrink: usize,
@@ -74,6 +79,7 @@ struct Campaign<'a> {
     /// An earlier release, given with `--plugin`, does not know `-polly-verify`.
     can_verify: bool,
     shrunk: AtomicUsize,
+    mechanisms: Mechanisms,
     /// It is removed at the end.
     work: &'a Path,
 }
@@ -123,7 +129,14 @@ fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
     }
     let work = tempfile::tempdir()?;
     let can_verify = setting::plugin_knows(toolchain, setting::VERIFY);
-    let campaign = Campaign { toolchain, args, can_verify, shrunk: AtomicUsize::new(0), work: work.path() };
+    let campaign = Campaign {
+        toolchain,
+        args,
+        can_verify,
+        shrunk: AtomicUsize::new(0),
+        mechanisms: Mechanisms::default(),
+        work: work.path(),
+    };
     let harness = nests::Harness::new(&campaign, work.path())?;
     let first = args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000));
     let end =
@@ -154,6 +167,7 @@ fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
     });
     outcomes.into_iter().collect::<Result<()>>()?;
 
+    print!("{}", campaign.mechanisms.table());
     let (totals, _) = progress.into_inner().expect("counting does not panic");
     ensure!(totals.programs > 0 && totals.failed == 0, "{totals}");
     let enough = 100 * totals.transformed >= args.min_transformed * totals.programs;

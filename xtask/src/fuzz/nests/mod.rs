@@ -20,7 +20,7 @@ use fastrand::Rng;
 
 pub use self::grammar::Feature;
 use self::program::Program;
-use self::render::Footprint;
+use self::render::ValidRuns;
 use super::setting::Setting;
 use super::{Campaign, Kind, Totals};
 use crate::compile::{self, Build, Optimizer};
@@ -147,7 +147,7 @@ impl<'a> Harness<'a> {
             process::attempt_with_cpu_limit(setting.command(&subject).arg("all"), RUN_SECONDS)?;
         }
         let compare = |index: usize| {
-            if valid[index].0.runs.is_empty() {
+            if valid[index].1.is_empty() {
                 return Ok(Verdict::Undefined);
             }
             let actual = run(&subject, index)?;
@@ -173,6 +173,7 @@ impl<'a> Harness<'a> {
         fs::write(&source, text)?;
         let mut command = build.link([&self.driver]).command(&source, binary)?;
         let seconds = COMPILE_SECONDS + COMPILE_SECONDS_EACH * text.matches("KERNEL").count() as u32;
+        command.args(self.campaign.args.mechanisms.then_some("-Rpass=polly-rs"));
         let finished = process::attempt_with_cpu_limit(command.arg("-I").arg(support()), seconds)?;
         ensure!(
             finished.status.success(),
@@ -180,6 +181,7 @@ impl<'a> Harness<'a> {
             finished.status,
             process::head(&finished.stderr)
         );
+        self.campaign.mechanisms.note(&finished.stderr);
         compile::ensure_no_internal_error(&finished)
     }
 
@@ -211,18 +213,15 @@ impl<'a> Harness<'a> {
 }
 
 /// Keeps the runs for which the trace has a line `footprint RUN LOW HIGH LOW HIGH ...`.
-fn valid_runs((program, trace): (&Program, &Finished)) -> Result<(Program, Vec<Footprint>)> {
+fn valid_runs<'p>((program, trace): (&'p Program, &Finished)) -> Result<(&'p Program, ValidRuns)> {
     ensure!(trace.status.success(), "a trace ended with {}\n{}", trace.status, process::head(&trace.stderr));
-    let (mut runs, mut footprints) = (Vec::new(), Vec::new());
+    let mut valid = Vec::new();
     for line in trace.stderr.lines().filter_map(|line| line.strip_prefix("footprint ")) {
         let numbers: Vec<i64> = line.split(' ').map(str::parse).collect::<Result<_, _>>()?;
-        runs.push(usize::try_from(numbers[0])?);
-        footprints.push(numbers[1..].chunks(2).map(|ends| (ends[0], ends[1])).collect());
+        let footprint = numbers[1..].chunks(2).map(|ends| (ends[0], ends[1])).collect();
+        valid.push((usize::try_from(numbers[0])?, footprint));
     }
-    Ok((
-        Program { runs: runs.iter().map(|&run| program.runs[run].clone()).collect(), ..program.clone() },
-        footprints,
-    ))
+    Ok((program, valid))
 }
 
 fn difference(expected: &Finished, actual: &Finished) -> Option<(Fault, String)> {

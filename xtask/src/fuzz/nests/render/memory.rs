@@ -1,6 +1,6 @@
 //! Lays out a program's arrays, and describes its runs to the driver.
 
-use super::{Footprint, join};
+use super::{Footprint, ValidRuns, join};
 use crate::fuzz::nests::estimate::{Estimate, estimate};
 use crate::fuzz::nests::program::*;
 
@@ -82,9 +82,12 @@ impl<'a> Memory<'a> {
     }
 
     /// The table of runs. Without footprints, the driver is to find them.
-    pub fn runs(&self, number: usize, footprints: Option<&[Footprint]>) -> String {
-        let runs = (0..self.program.runs.len()).map(|at| self.run(at, footprints.map(|all| &all[at])));
-        format!("static const struct run runs{number}[] = {{\n{}}};\n", runs.collect::<String>())
+    pub fn runs(&self, number: usize, valid: Option<&ValidRuns>) -> String {
+        let runs: String = match valid {
+            Some(valid) => valid.iter().map(|(at, footprint)| self.run(*at, Some(footprint))).collect(),
+            None => (0..self.program.runs.len()).map(|at| self.run(at, None)).collect(),
+        };
+        format!("static const struct run runs{number}[] = {{\n{runs}}};\n")
     }
 
     fn run(&self, position: usize, footprint: Option<&Footprint>) -> String {

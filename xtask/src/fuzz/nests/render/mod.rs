@@ -11,24 +11,28 @@ use super::program::{Element, Program};
 /// For each block of a run's memory, the bytes that the kernel touches.
 pub type Footprint = Vec<(i64, i64)>;
 
+/// The positions of a program's valid runs, with their footprints. The others still count for its layout, which
+/// must be the one that was traced.
+pub type ValidRuns = Vec<(usize, Footprint)>;
+
 /// Kernels that report each access, to find out whether a run is valid and what it touches.
 pub fn traced(programs: &[Program]) -> String {
     file("trace.h", programs.iter().map(|program| (program, None)))
 }
 
-/// Kernels as a user would write them, with a footprint for each run.
-pub fn plain(programs: &[(Program, Vec<Footprint>)]) -> String {
-    file("driver.h", programs.iter().map(|(program, footprints)| (program, Some(&footprints[..]))))
+/// Kernels as a user would write them, with their valid runs.
+pub fn plain(programs: &[(&Program, ValidRuns)]) -> String {
+    file("driver.h", programs.iter().map(|(program, valid)| (*program, Some(valid))))
 }
 
-fn file<'a>(header: &str, programs: impl Iterator<Item = (&'a Program, Option<&'a [Footprint]>)>) -> String {
+fn file<'a>(header: &str, programs: impl Iterator<Item = (&'a Program, Option<&'a ValidRuns>)>) -> String {
     let (mut kernels, mut tables, mut list) = (String::new(), String::new(), Vec::new());
-    for (number, (program, footprints)) in programs.enumerate() {
+    for (number, (program, valid)) in programs.enumerate() {
         let memory = Memory::new(program);
-        let writer = Writer { program, memory: &memory, number, is_traced: footprints.is_none() };
+        let writer = Writer { program, memory: &memory, number, is_traced: valid.is_none() };
         kernels += &writer.kernel();
-        tables += &(writer.caller() + &memory.runs(number, footprints));
-        list.push(format!("{{call{number}, runs{number}, {}}}", program.runs.len()));
+        tables += &(writer.caller() + &memory.runs(number, valid));
+        list.push(format!("{{call{number}, runs{number}, {}}}", valid.map_or(program.runs.len(), Vec::len)));
     }
     format!("#include \"{header}\"\n{kernels}{tables}\nPROGRAMS({})\n", list.join(", "))
 }
