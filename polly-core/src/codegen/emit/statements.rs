@@ -4,7 +4,6 @@
 //! touch no memory and make no call.
 
 use llvm_bridge::{FloatPredicate, IntPredicate, Value};
-use polly_plan::math::Aff;
 use polly_plan::model::{Access, Expr, ExprId, Exprs, InputId, Op, Stmt, Ty};
 use rustc_hash::FxHashMap;
 
@@ -69,10 +68,10 @@ impl Runner<'_, '_> {
         for alike in all.chunk_by(|a, b| constraints(a) == constraints(b)) {
             let (varying, uniform): (Vec<_>, Vec<_>) =
                 constraints(&alike[0]).into_iter().partition(|bound| bound.has(LANE));
-            let masks: Vec<_> = varying.iter().map(|bound| self.lane_mask(bound, alike[0].lanes)).collect();
-            let (holds, ir) = (self.values.holds(&uniform), &self.values.ir);
-            let mask = (!masks.is_empty()).then(|| ir.all(masks));
-            let runs = ir.all(mask.map(|mask| ir.any(mask)).into_iter().chain([holds]));
+            let mask = (!varying.is_empty()).then(|| self.values.mask(&varying, alike[0].lanes));
+            let any = mask.map(|mask| self.values.reuse(Key::Any(mask), |values| values.ir.any(mask)));
+            let holds = self.values.holds(&uniform);
+            let runs = self.values.ir.all(any.into_iter().chain([holds]));
             self.when_masked(runs, mask.is_some(), |runner| {
                 for members in alike {
                     runner.run_when(stmt, &stmt.place.when, Instance { members, mask, known: known() });
@@ -93,28 +92,6 @@ impl Runner<'_, '_> {
     /// What is loaded under a mask must not be reused outside it, even if no branch is needed.
     fn when_masked(&mut self, condition: Value, is_masked: bool, emit: impl FnOnce(&mut Self)) {
         self.when(condition, |runner| if is_masked { runner.in_branch(emit) } else { emit(runner) });
-    }
-
-    /// The lanes in which a constraint holds. The comparison is narrow, if the lanes differ by less
-    /// than the clamped value can.
-    fn lane_mask(&mut self, bound: &Aff, lanes: u32) -> Value {
-        const FAR: i64 = 1 << 28;
-        if self.values.spare_lanes_in(&bound.into()).is_some() {
-            let values = self.values.index(&bound.into(), Ty::INDEX, lanes);
-            return self.values.ir.at_most(values.ty().zero(), values);
-        }
-        let first = self.values.scalar(&(&bound.without(LANE)).into());
-        let (near, narrow) = if bound.coefficient(LANE).abs() < FAR / i64::from(lanes) {
-            let below = self.values.ir.extreme("smin", [first, self.values.ir.int(FAR)]);
-            (self.values.ir.extreme("smax", [below, self.values.ir.int(-FAR)]), self.values.ir.int_type(32))
-        } else {
-            (first, first.ty())
-        };
-        let least: Vec<_> =
-            (0..lanes).map(|lane| narrow.int(-i64::from(lane) * bound.coefficient(LANE))).collect();
-        self.values
-            .ir
-            .at_most(Value::vector(&least), self.values.ir.splat(self.values.ir.resize(near, narrow), lanes))
     }
 
     fn run_when(&mut self, stmt: &Stmt, conditions: &[ExprId], mut instance: Instance) {

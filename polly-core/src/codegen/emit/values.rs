@@ -20,6 +20,9 @@ pub enum Key {
     Poly(Poly),
     Splat(Value, u32),
     RowPointer(Value),
+    /// The lanes in which some constraints hold, and whether a mask has any.
+    Mask(Vec<Aff>, u32),
+    Any(Value),
 }
 
 pub struct Values<'a> {
@@ -148,6 +151,37 @@ impl<'a> Values<'a> {
         let (first, step) = (self.splat(first, lanes), self.splat(step, lanes));
         let steps = self.apply(Op::Mul, ty, &[step, counts]);
         self.apply(Op::Add, ty, &[first, steps])
+    }
+
+    /// The lanes in which all the constraints hold.
+    pub fn mask(&mut self, constraints: &[Aff], lanes: u32) -> Value {
+        self.reuse(Key::Mask(constraints.to_vec(), lanes), |values| {
+            let alike = constraints.chunk_by(|a, b| a.coefficient(LANE) == b.coefficient(LANE));
+            let masks: Vec<_> = alike.map(|bounds| values.mask_of_one_slope(bounds, lanes)).collect();
+            values.ir.all(masks)
+        })
+    }
+
+    /// The comparison is narrow, if the lanes differ by less than the clamped value can.
+    fn mask_of_one_slope(&mut self, bounds: &[Aff], lanes: u32) -> Value {
+        const FAR: i64 = 1 << 28;
+        if self.spare_lanes.is_some() {
+            let all: Vec<_> =
+                bounds.iter().map(|bound| self.index(&bound.into(), Ty::INDEX, lanes)).collect();
+            return self.ir.all(all.into_iter().map(|each| self.ir.at_most(each.ty().zero(), each)));
+        }
+        let firsts: Vec<_> = bounds.iter().map(|bound| self.scalar(&(&bound.without(LANE)).into())).collect();
+        let (ir, slope) = (&self.ir, bounds[0].coefficient(LANE));
+        let first = ir.extreme("smin", firsts);
+        let (near, narrow) = match slope.abs() < FAR / i64::from(lanes) {
+            true => (
+                ir.extreme("smax", [ir.extreme("smin", [first, ir.int(FAR)]), ir.int(-FAR)]),
+                ir.int_type(32),
+            ),
+            false => (first, first.ty()),
+        };
+        let least: Vec<_> = (0..lanes).map(|lane| narrow.int(-i64::from(lane) * slope)).collect();
+        ir.at_most(Value::vector(&least), ir.splat(ir.resize(near, narrow), lanes))
     }
 
     pub fn holds(&mut self, constraints: &[Aff]) -> Value {
