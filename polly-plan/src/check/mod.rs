@@ -7,7 +7,7 @@
 //! - Any two instances that touch one cell, one of them writing, keep their order (`order`), so each
 //!   read and each value left behind sees its original writer.
 //! - Folded private arrays, packed copies and cells held in registers change none of that, and stay
-//!   within their bounds (`storage`).
+//!   within their bounds (`storage`, `rings`).
 //! - The members of a group are told apart wherever it matters (`shortcuts`).
 //! - A GPU can run its kernels as they stand (`device`).
 //!
@@ -17,6 +17,7 @@
 mod coverage;
 mod device;
 mod order;
+mod rings;
 mod shortcuts;
 mod solved;
 mod storage;

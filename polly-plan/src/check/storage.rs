@@ -46,6 +46,7 @@ impl<'a> Checker<'a> {
                 stages.iter().try_for_each(|own| self.check_stage(own, &inside, around))?
             }
             Frame::Declare(layout) => self.check_layout(layout, &inside, around)?,
+            Frame::Ring(ring) => self.check_ring(ring, body, &inside, around)?,
             Frame::Pack(pack) => self.check_pack(pack, &inside, around)?,
             Frame::Survey(survey) => self.check_survey(survey, &inside, around)?,
             Frame::Hold(holds) => holds.iter().try_for_each(|hold| self.check_hold(hold, &inside, around))?,

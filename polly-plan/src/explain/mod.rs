@@ -100,6 +100,7 @@ fn show_node(model: &Model, levels: &[String], node: &Node, depth: usize) -> Str
             let cells: Vec<_> = holds.iter().map(|hold| model.show_access(&hold.cell)).collect();
             format!("hold {} in registers", cells.join(", "))
         }
+        Frame::Ring(ring) => format!("keep {} rows of {}", ring.rows, model.array(ring.array).name),
         Frame::Declare(layout) => {
             let extents: String = layout.dimensions.iter().map(|own| format!("[{}]", show(&own.2))).collect();
             format!("declare {}{extents}", model.array(layout.array).name)

@@ -1,12 +1,16 @@
 //! Registers and scratch memory: folded private arrays, packed operands and held cells.
 
+use std::collections::BTreeMap;
+
 use super::conditions::LazyCell;
 use super::{Buffer, Code, Lowerer, Redirection};
 use crate::machine::transposed_run;
-use crate::math::{Aff, Poly, Term, Var};
-use crate::model::{Access, ArrayId, Expr, ExprId, Place, Stmt, Storage, Ty};
-use crate::plan::{Frame, Hold, Layout, Loop, Node, Pack, Piece, Step};
+use crate::math::{Aff, Poly, Term, Var, unique};
+use crate::model::{Access, ArrayId, Dynamic, Expr, ExprId, Exprs, Op, Place, Stmt, Storage, Ty};
+use crate::plan::{Frame, Hold, Layout, Loop, Node, Pack, Piece, Ring, Step};
 use crate::verdict::Stop;
+
+const RING_ROW: Var = Var::Dynamic(0);
 
 impl Lowerer {
     fn new_buffer(&mut self, name: String, ty: Ty, cells: Term, padded: bool) -> Access {
@@ -56,6 +60,18 @@ impl Lowerer {
         let (index, cells) = flatten(&dimensions);
         let place = Access { offset: index * ty.bytes(), ..self.new_buffer(name, ty, cells, false) };
         self.redirections.push(Redirection::Array(layout.array, place));
+        self.node(body)
+    }
+
+    pub(super) fn ring(&mut self, ring: &Ring, body: &Node) -> Result<Code, Stop> {
+        let (name, ty) = (self.model.array(ring.array).name.clone(), self.type_of(ring.array));
+        let columns = (1..)
+            .zip(&ring.columns)
+            .map(|(position, (origin, extent))| (Aff::from(Var::Unknown(position)) - origin, extent.clone()));
+        let (index, cells) =
+            flatten(&Vec::from_iter([(RING_ROW.into(), ring.rows.into())].into_iter().chain(columns)));
+        let place = Access { offset: index * ty.bytes(), ..self.new_buffer(name, ty, cells, false) };
+        self.redirections.push(Redirection::Ring(ring.array, place, ring.rows));
         self.node(body)
     }
 
@@ -226,4 +242,30 @@ fn flatten(dimensions: &[(Aff, Aff)]) -> (Poly, Term) {
     dimensions.iter().fold((Poly::default(), Term::from(1)), |(position, cells), (index, extent)| {
         (position * extent + index, cells.times(extent))
     })
+}
+
+pub(super) fn into_ring(exprs: &mut Exprs, stmt: &mut Stmt, array: ArrayId, place: &Access, rows: i64) {
+    let own = stmt.accesses(exprs).into_iter().filter(|access| access.array == array);
+    let subscripts = unique(own.filter_map(|access| access.subscripts[0].clone()));
+    let folded = |row: Aff| {
+        let operands = [Expr::Index(Ty::INDEX, (&row).into()), Expr::Const(Ty::INDEX, rows - 1)]
+            .map(|own| exprs.add(own));
+        (Some(row), exprs.apply(Op::And, Ty::INDEX, &operands))
+    };
+    let folded: BTreeMap<_, _> = subscripts.into_iter().map(folded).collect();
+    stmt.map_accesses(exprs, |access| {
+        if access.array != array {
+            return access;
+        }
+        let subscript = |var| {
+            if let Var::Unknown(position) = var { access.subscripts[position as usize].clone() } else { None }
+        };
+        let row = Dynamic {
+            var: RING_ROW,
+            value: folded[&access.subscripts[0]],
+            interior: None,
+            cases: Vec::new(),
+        };
+        Access { dynamics: vec![row], ..place.map_address(&subscript) }
+    });
 }

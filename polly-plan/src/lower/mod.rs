@@ -163,6 +163,8 @@ enum Redirection {
     Cell(Access, Access),
     /// The new access has an `Unknown` for each subscript of the old.
     Array(ArrayId, Access),
+    /// The same, but `RING_ROW` stands for the first subscript modulo the number of rows.
+    Ring(ArrayId, Access, i64),
 }
 
 struct Lowerer {
@@ -205,6 +207,7 @@ impl Lowerer {
             }
             Node::Within(Frame::Loop(own), body) => self.lower_loop(own, body),
             Node::Within(Frame::Declare(layout), body) => self.declare(layout, body),
+            Node::Within(Frame::Ring(ring), body) => self.ring(ring, body),
             Node::Within(Frame::Pack(_), body) if self.survey_passed == Some(false) => self.node(body),
             Node::Within(Frame::Pack(pack), body) => self.pack(pack, body),
             Node::Within(Frame::Survey(survey), body) => self.survey(survey, body),
@@ -227,6 +230,9 @@ impl Lowerer {
         for redirection in self.redirections.iter().rev() {
             match redirection {
                 Redirection::Array(array, _) if !arrays.contains(array) => {}
+                Redirection::Ring(array, place, rows) => {
+                    copies::into_ring(&mut self.model.exprs, &mut stmt, *array, place, *rows)
+                }
                 Redirection::Value(value, copy) => stmt.rewrite(&mut self.model.exprs, |_, id, node| {
                     if id == *value { Expr::Load(copy.clone()) } else { node }
                 }),

@@ -102,6 +102,9 @@ pub struct Array {
     pub footprint: Option<Term>,
     /// Whether nothing outside the region uses it.
     pub is_local: bool,
+    /// Set for a local array if no value comes into it from before the region, or from an earlier iteration of so
+    /// many loops, which stand around all its uses.
+    pub fresh_within: Option<usize>,
 }
 
 /// Where statements run: inside which loops, and under which conditions.
@@ -213,7 +216,14 @@ impl Model {
     }
 
     pub fn add_array(&mut self, storage: Storage, name: String) -> ArrayId {
-        self.arrays.push(Array { storage, name, strides: Vec::new(), footprint: None, is_local: false });
+        self.arrays.push(Array {
+            storage,
+            name,
+            strides: Vec::new(),
+            footprint: None,
+            is_local: false,
+            fresh_within: None,
+        });
         ArrayId(self.arrays.len() as u32 - 1)
     }
 

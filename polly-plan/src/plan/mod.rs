@@ -147,6 +147,18 @@ pub struct Layout {
     pub dimensions: Vec<(usize, Aff, Aff)>,
 }
 
+/// Keeps only the latest rows of a temporary array. The body is a loop over tiles, each of which uses so many
+/// rows from its level plus `origin` on. Row `r` lies in place `r % rows`.
+#[derive(Clone, Debug)]
+pub struct Ring {
+    pub array: ArrayId,
+    pub origin: i64,
+    /// A power of two.
+    pub rows: i64,
+    /// The origin and the extent of each further subscript.
+    pub columns: Vec<(Aff, Aff)>,
+}
+
 /// The loops with which a kernel begins: so many whose iterations are blocks, and then so many whose
 /// iterations are a block's threads. Each of the latter is anchored at one of the former.
 #[derive(Clone, Copy, Debug)]
@@ -191,6 +203,7 @@ pub enum Frame {
     Survey(Survey),
     Hold(Vec<Hold>),
     Declare(Layout),
+    Ring(Ring),
     /// Around pieces in a loop in lanes: one lane after the other runs all of them.
     InTurn,
     /// The body runs on a GPU.

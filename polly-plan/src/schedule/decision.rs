@@ -26,6 +26,10 @@ pub enum Decision {
         arrays: Vec<String>,
     },
     TransposeInRegisters,
+    Ring {
+        array: String,
+        rows: i64,
+    },
     SpanRecords,
     Wavefront,
     TakeTurns,
@@ -71,6 +75,7 @@ impl fmt::Display for Decision {
             Self::Pack { arrays } => write!(f, "{} packed into scratch", arrays.join(" and ")),
             Self::TransposeInRegisters => f.write_str("transposed in registers"),
             Self::SpanRecords => f.write_str("vectors lie along whole records"),
+            Self::Ring { array, rows } => write!(f, "kept only {rows} rows of {array}"),
             Self::TakeTurns => f.write_str("what must stay in order takes the lanes in turn"),
             Self::WholeBody => f.write_str("each lane runs the whole body, inner loops included"),
             Self::Wavefront => f.write_str("ran the rows as a wavefront"),

@@ -21,6 +21,7 @@ mod nest;
 mod original;
 mod packs;
 mod reach;
+mod rings;
 mod shifts;
 mod sizes;
 mod storage;
@@ -62,6 +63,7 @@ pub fn search(
     candidate.node = storage::declare_private_arrays(&context, candidate.node, &mut candidate.decisions);
     let gain = gain::judge(&context, &mut candidate)?;
     let sharing = threads::share(&context, &mut candidate, &gain);
+    candidate.node = rings::contract(&context, candidate.node, &mut candidate.decisions);
     budget::check()?;
     let thresholds = match (gain.pays_when, &sharing) {
         (Ok(thresholds), _) => thresholds,

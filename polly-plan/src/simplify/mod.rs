@@ -82,6 +82,7 @@ pub fn restructure(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
     pivots::keep_copies(model, isl)?;
     maxima::spread(model, isl)?;
     triangles::separate(model);
+    private::mark_fresh_arrays(model, isl)?;
     Ok(budget::check()?)
 }
 

@@ -87,26 +87,43 @@ pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx, may_add_loops: b
     Ok(())
 }
 
+/// Finds the local arrays that only hand rows from one nest to the next.
+pub fn mark_fresh_arrays(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
+    for (array, stmts) in users(model) {
+        let (own, scope) = (model.array(array), shared_loops(model, &stmts));
+        let is_in_nest = |&index: &usize| model.stmts[index].place.loops.len() > scope.len();
+        if own.is_local
+            && own.strides.len() > 1
+            && stmts.iter().all(is_in_nest)
+            && plain_accesses(model, array, &stmts).is_some()
+            && is_written_first(model, isl, array, &stmts, &scope)?
+        {
+            model.array_mut(array).fresh_within = Some(scope.len());
+        }
+    }
+    Ok(())
+}
+
+/// None unless each takes one cell, of one type, by affine subscripts.
+fn plain_accesses<'m>(model: &'m Model, array: ArrayId, stmts: &[usize]) -> Option<Vec<&'m Access>> {
+    let all = stmts.iter().flat_map(|&index| model.stmts[index].accesses(&model.exprs));
+    let accesses: Vec<_> = all.filter(|access| access.array == array).collect();
+    let is_plain = |access: &&Access| {
+        access.ty == accesses[0].ty && access.width == 1 && access.subscripts.iter().all(Option::is_some)
+    };
+    accesses.iter().all(is_plain).then_some(accesses)
+}
+
 fn private_scope(
     model: &Model,
     isl: &isl::Ctx,
     array: ArrayId,
     stmts: &[usize],
 ) -> Result<Option<Vec<Var>>, Stop> {
-    let accesses: Vec<_> = stmts
-        .iter()
-        .flat_map(|&index| model.stmts[index].accesses(&model.exprs))
-        .filter(|access| access.array == array)
-        .collect();
-    let is_plain = |access: &&Access| {
-        access.ty == accesses[0].ty && access.width == 1 && access.subscripts.iter().all(Option::is_some)
-    };
     let is_read = stmts
         .iter()
         .any(|&index| model.stmts[index].reads(&model.exprs).iter().any(|read| read.array == array));
-    if !accesses.iter().all(is_plain) || !is_read {
-        return Ok(None);
-    }
+    let Some(accesses) = plain_accesses(model, array, stmts).filter(|_| is_read) else { return Ok(None) };
     let mut scope = shared_loops(model, stmts);
     scope.truncate(
         scope.iter().take_while(|&&counter| accesses.iter().all(|access| !access.has(counter))).count(),

@@ -166,7 +166,14 @@ impl<'a> Reader<'a> {
         }
         let (id, kept) = (ArrayId(self.model.arrays.len() as u32), is_shaped || is_private);
         let own_strides = if kept { strides.clone() } else { Vec::new() };
-        self.model.arrays.push(Array { storage, name: shown, strides: own_strides, footprint, is_local });
+        self.model.arrays.push(Array {
+            storage,
+            name: shown,
+            strides: own_strides,
+            footprint,
+            is_local,
+            fresh_within: None,
+        });
         self.arrays.insert(name, TextArray { id, ty, strides, rank: None });
         Ok(())
     }
