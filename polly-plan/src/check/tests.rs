@@ -3,7 +3,9 @@
 use super::{Fault, verify};
 use crate::math::{Aff, Term, Var};
 use crate::model::{Access, ArrayId, ExprId, InputId, Model, Op, ParamDef, Place, Stmt, Storage, Ty};
-use crate::plan::{Dimension, Frame, Grid, Hold, Layout, Loop, Node, Pack, Piece, Plan, Stage, Step, Survey};
+use crate::plan::{
+    Dimension, Frame, Grid, Hold, Layout, Loop, Node, Pack, Piece, Plan, Ring, Stage, Step, Survey,
+};
 
 const N: Var = Var::Param(0);
 const I: Var = Var::Counter(0);
@@ -445,4 +447,18 @@ fn a_shared_copy_is_current_and_exact() {
     rejects(&model, staged(&model, 8, plus(N, -2)), "other cells");
     rejects(&model, staged(&model, 8, plus(N, 0)), "other cells");
     rejects(&recurrence(0, 1), staged(&recurrence(0, 1), 8, plus(N, -1)), "stale");
+}
+
+#[test]
+fn a_ring_holds_all_the_rows_of_a_tile() {
+    let mut model = nest(&[(at(A, 0, 0), at(B, 0, 0)), (at(B, 0, 0), at(A, -1, 0))]);
+    let in_ring = |origin, rows| {
+        let ring = Ring { array: A, origin, rows, columns: vec![(0.into(), N.into())] };
+        Node::Sequence(vec![run(0), run(1)]).in_source_order().over(I, tile(2)).within(Frame::Ring(ring))
+    };
+    rejects(&model, in_ring(-1, 16), "would lose values");
+    model.array_mut(A).fresh_within = Some(0);
+    accepts(&model, in_ring(-1, 16));
+    rejects(&model, in_ring(-1, 8), "leaves its scratch memory");
+    rejects(&model, in_ring(0, 16), "leaves its scratch memory");
 }

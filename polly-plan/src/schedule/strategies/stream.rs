@@ -301,6 +301,7 @@ impl Inner<'_> {
             |read: &Access| read.map_address(&|var| (var == rows).then(|| Aff::from(rows) + 1)).offset;
         let is_shared = |read: &Access| {
             read.offset.has(self.counter)
+                && read.offset.has(rows)
                 && read.row.is_zero()
                 && reads.iter().any(|other| other.array == read.array && other.offset == below(read))
         };

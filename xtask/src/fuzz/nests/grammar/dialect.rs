@@ -87,7 +87,9 @@ features! {
     WorkArrays: 12, 50;
     /// A local array that one nest fills, and the next copies.
     Copies: 6, 60;
-    /// Long recurrences in a work array of records.
+    /// A local array that one nest fills, and whose neighbouring cells the next reads.
+Stages: 3, 80;
+/// Long recurrences in a work array of records.
     LineSolves: 1, 80;
     /// The same assignment to each field of a record.
     Fields: 3, 70;
@@ -133,6 +135,7 @@ impl Dialect {
             (Feature::Repetition, Feature::Calls, 20),
             (Feature::Repetition, Feature::Folded, 15),
             (Feature::Allocations, Feature::WorkArrays, 100),
+            (Feature::Stages, Feature::Neighbours, 100),
             (Feature::Copies, Feature::InPlace, 80),
             (Feature::Copies, Feature::Neighbours, 50),
             (Feature::Exchanges, Feature::Triangles, 80),

@@ -26,6 +26,8 @@ impl Generator {
             block.extend(self.around_pivot(shape[1]));
         } else if is_free && self.scope.axes.len() + shape.len() <= 3 && self.uses(Feature::Copies) {
             block.extend(self.through_copy(shape));
+        } else if is_free && !is_inner && (2..=3).contains(&shape.len()) && self.uses(Feature::Stages) {
+            block.extend(self.through_stage(shape));
         } else if is_inner && is_free && self.uses(Feature::WorkArrays) {
             block.extend(self.through_work_array(shape));
         } else if is_free
@@ -226,6 +228,27 @@ impl Generator {
             let place = Place::Cell(Access { array: target, subscripts });
             let copy = Statement::Assign(place, None, Value::cell(cell(g)));
             [copy].into_iter().chain(g.chance(15).then(|| g.assignment())).collect()
+        }));
+        block
+    }
+
+    /// `for (...) T[...] = value; for (...) use T[... - 1] + T[... + 1];`, where the first may leave a border.
+    fn through_stage(&mut self, shape: &[usize]) -> Block {
+        let (work, margin) = (self.new_array(shape.to_vec(), Contents::Any), self.margin);
+        self.program.arrays[work].layout = self.pick(&[Layout::Local, Layout::VariableLocal]);
+        self.margin = self.pick(&[0, 0, 0, 0, margin]);
+        let mut block = self.over_box(shape, &mut |g| {
+            let axes = g.scope.axes.clone();
+            let cell =
+                Access { array: work, subscripts: axes.iter().map(|axis| axis.index.clone()).collect() };
+            vec![Statement::Assign(Place::Cell(cell), None, Value::cell(g.fresh_cell(&axes, Contents::Any)))]
+        });
+        self.margin = margin;
+        block.extend(self.over_box(shape, &mut |g| {
+            let axes = g.scope.axes.clone();
+            let [first, second] = [(); 2].map(|()| Value::cell(g.near(work, &axes)));
+            g.pending_operand = Some(first.with(Operator::Subtract, second));
+            vec![g.assignment()]
         }));
         block
     }
