@@ -67,7 +67,7 @@ impl Candidate {
     }
 
     /// Leaves the estimates and the remark to the main part, wherever that has the same statements.
-    pub fn as_edge_of(mut self, main: &Candidate) -> Self {
+    pub fn into_edge_of(mut self, main: &Candidate) -> Self {
         self.estimates.retain(|stmt, _| !main.estimates.contains_key(stmt));
         Self { decisions: Vec::new(), localities: Vec::new(), ..self }
     }

@@ -56,7 +56,7 @@ fn streams(body: &Body, loops: &[(Var, f64)]) -> Vec<Walk> {
     let counters = crate::math::unique(loops.iter().map(|(counter, _)| *counter));
     let mut leaders: Vec<Use> = Vec::new();
     // Stores come first, so a stream that has one is led by it.
-    for own in body.uses().into_iter().filter(|own| !body.model.is_private(own.access.array)) {
+    for own in body.uses().iter().filter(|own| !body.model.is_private(own.access.array)) {
         if !leaders.iter().any(|leader| are_neighbours(leader.access, own.access)) {
             leaders.push(*own);
         }

@@ -101,7 +101,7 @@ fn sweep(context: &Context, nest: &Group) -> Option<Sweep> {
         !context.model.is_private(access.array)
             && main.axes.iter().all(|axis| body.stride(access, axis.counter) != Stride::Zero)
     };
-    let mut swept: Vec<_> = body.uses().into_iter().map(|own| own.access).filter(is_swept).collect();
+    let mut swept: Vec<_> = body.uses().iter().map(|own| own.access).filter(is_swept).collect();
     if swept.is_empty() {
         swept.push(context.options.greedy_fusion.then(|| &context.stmt(main).target)?);
     }

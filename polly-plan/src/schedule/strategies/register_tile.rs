@@ -36,7 +36,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let (parallel, sums) = (group.parallel(), group.in_order());
     let windows = Windows::of(context, group, &sums);
     let body = windows.slant(context.body(&group.items));
-    let stores = body.uses().into_iter().filter(|own| own.is_store).map(|own| own.access);
+    let stores = body.uses().iter().filter(|own| own.is_store).map(|own| own.access);
     let accumulates =
         stores.into_iter().all(|target| sums.iter().all(|&sum| body.stride(target, sum) == Stride::Zero));
     if sums.is_empty() || !(accumulates || sums.len() == 1) || !context.can_vectorize(&body) {

@@ -99,7 +99,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         let mut nest = PartialNest::new(context, &items);
         nest.open(time, Step::Point, false);
         nest.items.iter_mut().for_each(|item| item.swept_width = Some(i64::MAX));
-        parts.push(nest.search_inside()?.as_edge_of(&parts[0]));
+        parts.push(nest.search_inside()?.into_edge_of(&parts[0]));
     }
     let mut candidate = Candidate::sequence(parts).within(around).saving_traffic(TRAFFIC_SHARE, locality);
     let has_reductions = group.edges.iter().any(|edge| edge.dependence.is_reduction);
