@@ -1,6 +1,6 @@
 /* Line solves whose helpers stand before their callers. The last group of lanes is short, the grid ends at a page
    that cannot be read, and the work array is read afterwards. */
-/* expect: new */
+/* expect: new, expect: original, expect: gain */
 /* expect remark: each lane runs the whole body */
 #include "bench.h"
 #include <sys/mman.h>
@@ -47,7 +47,7 @@ static double *before_a_hole(long count) {
 }
 
 int main(void) {
-  for (volatile int lines = 1; lines < 60; lines += 3)
+  for (volatile int lines = 1; lines < 2000; lines += lines < 60 ? 3 : 900)
     for (volatile int length = 1; length <= LONGEST; length += 5) {
       double *grid = before_a_hole(S * lines * length), *side = before_a_hole(lines * length);
       along_rows(lines, length, (void *)grid, side);

@@ -1,5 +1,5 @@
 /* Stencils whose borders wrap or clamp, on grids from one cell to several tiles, for few and for many steps. */
-/* expect: new */
+/* expect: new, expect: gain */
 /* expect remark: in time */
 #include "bench.h"
 

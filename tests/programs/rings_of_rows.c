@@ -1,5 +1,5 @@
 /* Temporary grids between fused sweeps. Only those that hand on nothing but fresh rows may shrink. */
-/* expect: new */
+/* expect: new, expect: gain */
 /* expect remark: rows of */
 #include "bench.h"
 
@@ -35,7 +35,7 @@ KERNEL void in_each_step(int steps, int h, int w, GRID(u)) {
 }
 
 int main(int argc, char **argv) {
-  int most = bench_size(argc, argv, 100, 1000);
+  int most = bench_size(argc, argv, 100, 1300);
   for (volatile int h = 1; h <= most; h += most / 3) {
     int w = most + 7 - h / 2;
     double *u = bench_alloc(8ul * h * w), *out = bench_alloc(8ul * h * w);

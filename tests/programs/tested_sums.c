@@ -1,5 +1,5 @@
 /* Sums under a test. A lane that fails it must not change the sign of a zero, bring in a NaN, or read or divide. */
-/* expect: new */
+/* expect: new, expect: gain */
 /* expect remark: takes the lanes in turn */
 #include "bench.h"
 #include <math.h>

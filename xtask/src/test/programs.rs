@@ -3,7 +3,8 @@
 //! A refusal passes any comparison, so monitored builds also count where new loops ran. A comment
 //! `expect: new` in a program demands that some nest ran its new loops, and `expect: original` that
 //! some guard failed. A line `expect remark: TEXT` demands that of some remark. All apply to the configuration `UNPROFITABLE`. Under `PINNED`, which has the
-//! default options, every program but those of `NO_GAIN` must run new loops.
+//! default options, every program but those of `NO_GAIN` must run new loops. `expect: gain` asks for that in
+//! any folder.
 
 use std::fs;
 use std::path::Path;
@@ -137,6 +138,9 @@ fn check_program(
         }
         transformed
     };
+    if fs::read_to_string(source)?.contains("expect: gain") {
+        check(&(PINNED, 0));
+    }
     Ok(configurations.iter().map(check).collect())
 }
 
