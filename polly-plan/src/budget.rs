@@ -16,10 +16,10 @@ pub const NEST_DEPTH: usize = 8;
 pub const NEST_GROWTH: usize = 9000;
 pub const FUNCTION_GROWTH: usize = 12_000;
 
-/// A nest with so many instructions takes LLVM long anyway, and its function gets more for each of them.
+/// A nest with so many instructions takes LLVM long anyway, and its function gets more steps for each of them,
+/// and may grow by as many.
 pub const LONG_NEST: usize = 2500;
 pub const STEPS_AN_INSTRUCTION: u64 = 600;
-pub const GROWTH_AN_INSTRUCTION: usize = 1;
 
 /// What a function is charged for one more changed nest, beyond that nest's size. LLVM's time grows faster
 /// than the number of loops.

@@ -188,7 +188,6 @@ impl Optimizer {
             outlined.into_iter().chain([function]).try_for_each(Function::verify).map_err(Stop::Bug)?;
         }
         with_row_tables.into_iter().for_each(|function| host.run_passes(function, HOISTING));
-
         self.reporter.report(host, &choices);
         for (position, obstacle) in &stay_on_cpu {
             self.reporter.report_not_offloaded(host, &choices[*position], obstacle);

@@ -101,9 +101,7 @@ impl<'a> Selector<'a> {
             .iter()
             .map(|&nest| long_size(source.cfg, &Region::of_nest(source.cfg, nest)))
             .sum();
-        let growth = budget::FUNCTION_GROWTH
-            + (8 * size).min(budget::FUNCTION_GROWTH / 2)
-            + long * budget::GROWTH_AN_INSTRUCTION;
+        let growth = budget::FUNCTION_GROWTH + (8 * size).min(budget::FUNCTION_GROWTH / 2) + long;
         let growth_left = options.scale(growth as u64) as usize;
         Self {
             source,

@@ -12,6 +12,8 @@ mod reduction;
 
 pub use expr::*;
 pub use guard::*;
+use std::collections::BTreeMap;
+
 use rustc_hash::FxHashMap;
 
 use crate::math::{Aff, Poly, System, Term, Var};
@@ -318,6 +320,17 @@ impl Model {
         let mut firsts = FxHashMap::default();
         let places = self.stmts.iter().map(|stmt| (&stmt.place.loops, &stmt.place.domain));
         places.enumerate().map(|(index, place)| *firsts.entry(place).or_insert(index)).collect()
+    }
+
+    /// The statements that read or write each array, in source order.
+    pub fn users(&self) -> BTreeMap<ArrayId, Vec<usize>> {
+        let mut users = BTreeMap::<_, Vec<_>>::new();
+        for (index, stmt) in self.stmts.iter().enumerate() {
+            for array in crate::math::unique(stmt.accesses(&self.exprs).iter().map(|access| access.array)) {
+                users.entry(array).or_default().push(index);
+            }
+        }
+        users
     }
 
     /// The most loops around any statement.

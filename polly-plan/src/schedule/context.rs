@@ -6,7 +6,7 @@ use super::candidate::{Candidate, Locality};
 use super::components;
 use super::cost::Body;
 use super::group::{Group, Item};
-use super::sizes::{Extents, TileSizes};
+use super::sizes::{Extents, Spread, TileSizes};
 use super::tuning::TUNING;
 use crate::budget;
 use crate::dependences::Dependence;
@@ -159,6 +159,16 @@ impl<'a> Context<'a> {
                 own.len() + derived.len() - 1
             });
         Var::Param(index as u32).into()
+    }
+
+    /// The origin and the extent of what holds all these values. It has at least one cell.
+    pub fn name_hull(&self, spreads: &[Spread]) -> (Aff, Aff) {
+        let first = Term::min(
+            spreads.iter().map(|own| own.first.clone()).chain(spreads.is_empty().then(|| 0.into())),
+        );
+        let extents = spreads.iter().map(|own| own.first.clone() + own.count.clone() - first.clone());
+        let extent = Term::max(extents.chain([1.into()]));
+        (self.name_formula(first), self.name_formula(extent))
     }
 
     /// The names of the levels, and the formulas of the plan's parameters.

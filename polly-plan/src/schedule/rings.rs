@@ -11,7 +11,7 @@
 
 use super::context::Context;
 use super::decision::Decision;
-use crate::math::{Aff, Term, unique};
+use crate::math::Aff;
 use crate::model::{Access, ArrayId};
 use crate::plan::{Frame, Leaf, Loop, Node, Ring, Step};
 
@@ -78,10 +78,7 @@ fn ring_for(context: &Context, root: &Node, array: ArrayId) -> Option<(Loop, Rin
             context.extents.values(leaf.piece.stmt, access.subscripts[position].as_ref()?)
         };
         let spreads = uses.iter().map(spread).collect::<Option<Vec<_>>>()?;
-        let first = Term::min(unique(spreads.iter().map(|own| own.first.clone())));
-        let counts = spreads.into_iter().map(|own| own.first + own.count - first.clone());
-        let extent = Term::max(counts.chain([1.into()]));
-        Some((context.name_formula(first), context.name_formula(extent)))
+        Some(context.name_hull(&spreads))
     };
     let columns = (1..uses[0].1.subscripts.len()).map(column).collect::<Option<_>>()?;
     Some((tiles.clone(), Ring { array, origin, rows, columns }))

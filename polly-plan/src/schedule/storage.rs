@@ -1,12 +1,12 @@
 //! Gives each private array the least storage that the new loops need: a register where all its
 //! uses share an iteration, a tile where they share a tile, and its full extent otherwise.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeMap;
 
 use super::context::Context;
 use super::decision::Decision;
 use super::tuning::TUNING;
-use crate::math::{Aff, Term, Var, unique};
+use crate::math::{Aff, Var, unique};
 use crate::model::{Access, ArrayId, Model};
 use crate::plan::{Frame, Grid, Layout, Leaf, Loop, Node, Step};
 
@@ -14,13 +14,7 @@ pub fn declare_private_arrays(context: &Context, root: Node, decisions: &mut Vec
     let model = context.model;
     let written = model.stmts.iter().map(|stmt| stmt.target.array);
     let arrays = unique(written.filter(|&array| model.is_private(array) && !model.is_result(array)));
-    let mut users: FxHashMap<_, Vec<_>> = FxHashMap::default();
-    for (index, stmt) in model.stmts.iter().enumerate() {
-        for array in unique(stmt.accesses(&model.exprs).iter().map(|access| access.array)) {
-            users.entry(array).or_default().push(index);
-        }
-    }
-    let mut placer = Placer { context, model, decisions, users };
+    let mut placer = Placer { context, model, decisions, users: model.users() };
     arrays.into_iter().fold(root, |node, array| placer.declare(node, array, &mut Vec::new()))
 }
 
@@ -32,7 +26,7 @@ struct Placer<'a> {
     model: &'a Model,
     decisions: &'a mut Vec<Decision>,
     /// The statements that use each array, in order.
-    users: FxHashMap<ArrayId, Vec<usize>>,
+    users: BTreeMap<ArrayId, Vec<usize>>,
 }
 
 impl Placer<'_> {
@@ -157,16 +151,7 @@ impl Placer<'_> {
                             self.context.extents.values(leaf.piece.stmt, subscript)
                         })
                         .collect();
-                    let first = Term::min(
-                        spans.iter().map(|span| span.first.clone()).chain(spans.is_empty().then(|| 0.into())),
-                    );
-                    let extent = Term::max(
-                        spans
-                            .iter()
-                            .map(|span| span.first.clone() + span.count.clone() - first.clone())
-                            .chain([1.into()]),
-                    );
-                    (self.context.name_formula(first), self.context.name_formula(extent))
+                    self.context.name_hull(&spans)
                 }
             };
             // What the lanes, or else the innermost loop, step along must be contiguous.

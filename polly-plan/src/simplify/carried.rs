@@ -10,13 +10,13 @@
 //! - in the loop's first iteration, the start has run, and that cell holds the start's value;
 //! - in a later one, the update has run in the iteration just before, and the cell is unchanged since.
 
-use super::flow::{Writers, users};
+use super::flow::Writers;
 use crate::math::{Aff, Var};
 use crate::model::{Access, Model, Stmt};
 
 /// Returns whether anything changed.
 pub fn reload_carried_values(model: &mut Model) -> bool {
-    let (writers, users) = (Writers::new(model), users(model));
+    let (writers, users) = (Writers::new(model), model.users());
     let mut changed = false;
     for scalar in writers.arrays() {
         let (&[start, update], true) = (writers.of(scalar), model.is_scalar(scalar)) else { continue };

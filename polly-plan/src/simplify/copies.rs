@@ -11,7 +11,6 @@
 //! iterations, each iteration has its own cell of `T`, and the first nest writes nothing else to `A` and
 //! reads no cell of it after the iteration that now stores there.
 
-use super::flow::users;
 use crate::budget;
 use crate::dependences::{earlier_at, same_cell};
 use crate::math::{Aff, Var};
@@ -31,7 +30,7 @@ fn next_pair(model: &Model) -> Option<(usize, Access)> {
     if !model.arrays.iter().any(|array| array.is_local) {
         return None;
     }
-    users(model).into_iter().find_map(|(array, stmts)| {
+    model.users().into_iter().find_map(|(array, stmts)| {
         let &[store, copy] = stmts.as_slice() else { return None };
         let is_pair = model.array(array).is_local
             && copy == store + 1

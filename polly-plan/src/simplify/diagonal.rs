@@ -10,7 +10,6 @@
 
 use std::collections::BTreeMap;
 
-use super::flow::users;
 use crate::budget;
 use crate::math::{Aff, Var, unique};
 use crate::model::{Access, Expr, ExprId, Model, Stmt, Storage};
@@ -66,7 +65,7 @@ fn copy_loop(
         counters.insert(old, new);
     }
     let mut temporaries = BTreeMap::new();
-    for (array, stmts) in users(model) {
+    for (array, stmts) in model.users() {
         if model.is_scalar(array) && !model.is_result(array) && stmts.iter().all(|index| body.contains(index))
         {
             temporaries.insert(array, model.add_array(Storage::Private, model.array(array).name.clone()));

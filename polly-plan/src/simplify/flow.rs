@@ -11,23 +11,12 @@ use rustc_hash::FxHashMap;
 use crate::budget;
 use crate::dependences::{may_meet, same_cell};
 use crate::math::exact::Space;
-use crate::math::{Aff, System, Var, unique};
+use crate::math::{Aff, System, Var};
 use crate::model::{Access, ArrayId, Model, Place};
 use crate::verdict::Stop;
 
 /// Some statements for each array, in source order.
 pub type ByArray = BTreeMap<ArrayId, Vec<usize>>;
-
-/// The statements that read or write each array.
-pub fn users(model: &Model) -> ByArray {
-    let mut users = ByArray::new();
-    for (index, stmt) in model.stmts.iter().enumerate() {
-        for array in unique(stmt.accesses(&model.exprs).iter().map(|access| access.array)) {
-            users.entry(array).or_default().push(index);
-        }
-    }
-    users
-}
 
 /// The loops around all of these statements, which are in source order.
 pub fn shared_loops(model: &Model, stmts: &[usize]) -> Vec<Var> {

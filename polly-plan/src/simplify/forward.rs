@@ -10,7 +10,7 @@
 
 use rustc_hash::FxHashMap;
 
-use super::flow::{Writers, users};
+use super::flow::Writers;
 use crate::budget;
 use crate::math::Var;
 use crate::model::{Model, Stmt, Storage};
@@ -21,7 +21,7 @@ const MOST_KEPT_APART: usize = 24;
 
 /// Returns whether anything changed.
 pub fn forward_temporaries(model: &mut Model) -> bool {
-    let (writers, users) = (Writers::new(model), users(model));
+    let (writers, users) = (Writers::new(model), model.users());
     let (crowded, mut changed) = (crowded_bodies(model), false);
     for user in (0..model.stmts.len()).take_while(|_| budget::spend(1)) {
         let definitions: FxHashMap<_, _> = (model.exprs.load_ids(&model.stmts[user].roots()).into_iter())

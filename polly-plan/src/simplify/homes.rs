@@ -7,7 +7,7 @@
 //! The cell must have the scalar's type, and one address while the scalar lives. The two ways to find
 //! it each state what else they need.
 
-use super::flow::{Writers, shared_loops, users};
+use super::flow::{Writers, shared_loops};
 use crate::budget;
 use crate::dependences::may_meet;
 use crate::math::{Aff, Var};
@@ -17,7 +17,7 @@ use crate::model::{Access, ArrayId, Model, Stmt};
 /// register, and moves only if `moves_all`.
 pub fn move_accumulators_home(model: &mut Model, moves_all: bool) -> bool {
     let (mut changed, mut writers) = (false, Writers::new(model));
-    for (scalar, stmts) in users(model) {
+    for (scalar, stmts) in model.users() {
         let definitions = writers.of(scalar);
         let is_variable = model.is_scalar(scalar) && !model.is_result(scalar) && definitions.len() > 1;
         if !is_variable || !budget::spend(stmts.len() as u64) {

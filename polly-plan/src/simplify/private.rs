@@ -11,7 +11,7 @@ use std::collections::BTreeMap;
 
 use rustc_hash::FxHashSet;
 
-use super::flow::{shared_loops, users};
+use super::flow::shared_loops;
 use super::leftovers;
 use crate::budget;
 use crate::dependences::{earlier_at, same_cell};
@@ -25,7 +25,7 @@ const MOST_COPIES: usize = 8;
 
 /// Always valid: no scalar carries a value into an iteration of the loops around all its uses.
 pub fn expand_scalars(model: &mut Model) {
-    let mut scalars = users(model);
+    let mut scalars = model.users();
     scalars.retain(|&array, _| model.is_scalar(array) && !model.is_result(array));
     let scopes: BTreeMap<_, _> =
         scalars.iter().map(|(&array, stmts)| (array, shared_loops(model, stmts))).collect();
@@ -44,7 +44,7 @@ fn private_cell(array: ArrayId, scope: &[Var], access: Access) -> Access {
 /// Valid if each read follows a certain write of its cell in the same iteration. Unless the array is
 /// local, all iterations must also write the same cells, so that the last one leaves what they all do.
 pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx, may_add_loops: bool) -> Result<(), Stop> {
-    let mut by_array = users(model);
+    let mut by_array = model.users();
     for array in (0..model.arrays.len() as u32).map(ArrayId) {
         if !matches!(model.array(array).storage, Storage::Memory(_) | Storage::Scratch { .. })
             || model.array(array).strides.is_empty()
@@ -82,14 +82,14 @@ pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx, may_add_loops: b
                 model.stmts.insert(store + 1, copy);
             }
         }
-        by_array = users(model);
+        by_array = model.users();
     }
     Ok(())
 }
 
 /// Finds the local arrays that only hand rows from one nest to the next.
 pub fn mark_fresh_arrays(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
-    for (array, stmts) in users(model) {
+    for (array, stmts) in model.users() {
         let (own, scope) = (model.array(array), shared_loops(model, &stmts));
         let is_in_nest = |&index: &usize| model.stmts[index].place.loops.len() > scope.len();
         if own.is_local

@@ -6,12 +6,11 @@
 //!
 //! Valid if the array has only those two accesses, and no instance of one touches a cell of the other.
 
-use super::flow::users;
 use crate::dependences::may_meet;
 use crate::model::{Access, Array, ArrayId, Model, Storage};
 
 pub fn separate(model: &mut Model) {
-    for (array, stmts) in users(model) {
+    for (array, stmts) in model.users() {
         let place = &model.stmts[stmts[0]].place;
         let mut cells: Vec<&Access> = Vec::new();
         for access in stmts.iter().flat_map(|&index| model.stmts[index].accesses(&model.exprs)) {
