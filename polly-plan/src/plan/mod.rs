@@ -7,7 +7,7 @@ mod records;
 mod turns;
 
 pub use records::{Part, RecordStore, Records};
-pub use turns::Turns;
+pub use turns::{TestedSum, Turns};
 
 /// Creating threads takes milliseconds, so a nest waits until it has had enough work for them
 /// this many times over, in one call or in several.

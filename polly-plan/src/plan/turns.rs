@@ -1,6 +1,6 @@
 //! What statements that take the lanes in turn can still do for all lanes at once.
 
-use crate::model::{ArrayId, Expr, ExprId, Model, Op, Stmt, Storage, Ty};
+use crate::model::{Access, Expr, ExprId, Model, Op, Stmt, Storage, Ty};
 
 pub struct Turns {
     /// The largest operations that are certain to run, read nothing that the statements write, and make no call.
@@ -15,9 +15,12 @@ pub struct Turns {
 
 /// An addition to a register, under that test. Where the test fails it adds what changes nothing, and so needs
 /// no branch.
+///
+/// Flush-to-zero would change a subnormal sum. No addition leaves one in that mode, and nothing else writes the
+/// register, so it is enough that the sum is not subnormal before the first lane.
 pub struct TestedSum {
     pub value: ExprId,
-    pub register: ArrayId,
+    pub register: Access,
     /// For each operand but the sum so far: the operand, and its bits in an idle lane.
     pub terms: Vec<Option<(ExprId, i64)>>,
 }
@@ -41,7 +44,11 @@ impl Turns {
             _ => None,
         });
         let Some(own) = test else { return Self { ahead, test, tested: Vec::new(), sums: Vec::new() } };
-        let sums = stmts.iter().filter_map(|stmt| TestedSum::of(model, stmt));
+        let only_adds = |sum: &TestedSum| {
+            let mut writers = stmts.iter().filter(|stmt| stmt.target.array == sum.register.array);
+            writers.all(|stmt| TestedSum::of(model, stmt).is_some())
+        };
+        let sums = stmts.iter().filter_map(|stmt| TestedSum::of(model, stmt)).filter(only_adds);
         let sums = sums.filter(|sum| sum.terms.iter().flatten().all(|&(term, _)| is_free(term))).collect();
         Self { ahead, test, tested: largest(&all).into_iter().filter(|&id| id != own).collect(), sums }
     }
@@ -79,6 +86,6 @@ impl TestedSum {
         };
         let terms = args.iter().zip(idle).enumerate();
         let terms = terms.map(|(index, (&arg, &idle))| (index != position).then_some((arg, idle)));
-        Some(Self { value: stmt.value, register: stmt.target.array, terms: terms.collect() })
+        Some(Self { value: stmt.value, register: stmt.target.clone(), terms: terms.collect() })
     }
 }

@@ -2,8 +2,8 @@
 
 use llvm_bridge::Value;
 use polly_plan::lower::Code;
-use polly_plan::model::{ArrayId, ExprId};
-use polly_plan::plan::Turns;
+use polly_plan::model::{Access, ArrayId, ExprId, Ty};
+use polly_plan::plan::{TestedSum, Turns};
 use rustc_hash::FxHashMap;
 
 use super::Emitter;
@@ -40,21 +40,52 @@ impl Emitter<'_> {
                 emitter.when(emitter.values.ir.any(mask), |emitter| {
                     let mut masked = |expr| emitter.runner().evaluate_for(expr, &members, Some(mask));
                     ready.extend(turns.tested.iter().map(|&expr| (expr, masked(expr))));
-                    let mut padded =
-                        |&(expr, idle): &(ExprId, i64)| emitter.padded(expr, idle, &members, mask);
-                    let sums = turns.sums.iter();
-                    let sums = sums.map(|sum| {
-                        (
-                            (sum.register, sum.value),
-                            sum.terms.iter().map(|term| term.as_ref().map(&mut padded)).collect(),
-                        )
-                    });
-                    let terms = sums.collect();
-                    emitter.each_lane(body, &members, &ready, &terms);
+                    emitter.each_tested_lane(body, &members, &ready, &turns.sums, mask);
                 });
             });
         }
         (self.groups, self.turn) = (groups, None);
+    }
+
+    fn each_tested_lane(
+        &mut self,
+        body: &Code,
+        members: &Members,
+        ready: &FxHashMap<ExprId, Value>,
+        sums: &[TestedSum],
+        mask: Value,
+    ) {
+        let sums: Vec<_> = sums.iter().filter(|sum| !self.registers.is_vector(sum.register.array)).collect();
+        let exact: Vec<_> = sums.iter().map(|sum| self.survives_padding(&sum.register, members)).collect();
+        let without_branches = |emitter: &mut Self| {
+            let mut padded = |&(expr, idle): &(ExprId, i64)| emitter.padded(expr, idle, members, mask);
+            let terms = sums.iter().map(|sum| {
+                let terms = sum.terms.iter().map(|term| term.as_ref().map(&mut padded));
+                ((sum.register.array, sum.value), terms.collect())
+            });
+            let terms = terms.collect();
+            emitter.each_lane(body, members, ready, &terms);
+        };
+        let with_branches =
+            |emitter: &mut Self| emitter.each_lane(body, members, ready, &FxHashMap::default());
+        self.either(self.values.ir.all(exact), without_branches, with_branches);
+    }
+
+    fn survives_padding(&mut self, register: &Access, members: &Members) -> Value {
+        /// For `llvm.is.fpclass`. LLVM itself pads a sum that it knows not to be NaN.
+        const SUBNORMAL_OR_NAN: i64 = 0b1001_0011;
+        if !matches!(register.ty, Ty::Float | Ty::Double) {
+            return self.values.ir.truth(true);
+        }
+        let Some(slot) = self.registers.slot(register, &members.lane(0)) else {
+            return self.values.ir.truth(false);
+        };
+        let (sum, ir) = (slot.load(&mut self.values), &self.values.ir);
+        ir.not(ir.intrinsic(
+            "is.fpclass",
+            &[sum.ty()],
+            &[ir.freeze(sum), ir.constant(Ty::Int(32), SUBNORMAL_OR_NAN)],
+        ))
     }
 
     /// A value in the lanes of the mask, and these bits in the others.
