@@ -45,17 +45,23 @@ pub fn run(args: &Args, jobs: usize) -> Result<()> {
     tally.finish()
 }
 
-/// The other steps test the plugin as users build it. These two save minutes with a quicker build.
-const OPT_LEVEL: &str = "CARGO_PROFILE_RELEASE_OPT_LEVEL";
+/// The other steps test the plugin as users build it. Those that build it again save minutes with a quicker build.
+pub const OPT_LEVEL: &str = "CARGO_PROFILE_RELEASE_OPT_LEVEL";
 
 /// The step of the test suite that keeps Debian's older LLVM working.
 pub fn test_llvm19(toolchain: &Toolchain, filter: &str) -> Result<String> {
     if toolchain.version == 19 {
         return Ok("the other steps test it".into());
     }
-    let mut test = test_command(&obtain(19, &[])?, "lit,programs", toolchain.jobs)?;
-    test.env(OPT_LEVEL, "1");
-    process::show(test.arg(format!("--filter={filter}"))).map(|()| String::new())
+    let prefix = obtain(19, &[])?;
+    // `cargo xtask versions` runs the other folders too, which would take CI over its time.
+    let folders = ["tests/programs", "corpus/faults", "corpus/traps", "corpus/field"];
+    let filters = if filter.is_empty() { &folders[..] } else { &[filter] };
+    for (step, filter) in [("lit", filter)].into_iter().chain(filters.iter().map(|&own| ("programs", own))) {
+        let mut test = test_command(&prefix, step, toolchain.jobs)?;
+        process::show(test.env(OPT_LEVEL, "1").arg(format!("--filter={filter}")))?;
+    }
+    Ok(String::new())
 }
 
 /// The step of the test suite that runs tests/cmake.
@@ -95,7 +101,7 @@ fn test_command(prefix: &Path, steps: &str, jobs: usize) -> Result<Command> {
 }
 
 /// One for all versions, so that isl is built once; and apart, so that the default plugin stays.
-fn shared_target() -> PathBuf {
+pub fn shared_target() -> PathBuf {
     paths::target().join("versions")
 }
 

@@ -2,11 +2,12 @@
 
 mod c_libraries;
 mod netlib;
+mod suites;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
-use clap::ValueEnum;
+use clap::builder::PossibleValuesParser;
 
 use crate::compile::{self, Build, Optimizer};
 use crate::report::{self, MONITORING, UNPROFITABLE};
@@ -16,20 +17,20 @@ use crate::{parallel, paths};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Which code bases [default: all]
-    projects: Vec<Project>,
+    /// Which code bases, or which of Debian's packages [default: all]
+    #[arg(value_parser = PossibleValuesParser::new(names()))]
+    projects: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
-enum Project {
-    Sqlite,
-    Zstd,
-    Stb,
-    /// The reference BLAS, under its level 2 and 3 test programs
-    Blas,
-    /// The reference LAPACK's double-precision routines, under its test programs
-    Lapack,
-}
+type Project = fn(&mut Trial) -> Result<()>;
+
+const PROJECTS: [(Project, &str); 5] = [
+    (c_libraries::sqlite, "sqlite"),
+    (c_libraries::zstd, "zstd"),
+    (c_libraries::stb, "stb"),
+    (netlib::blas, "blas"),
+    (netlib::lapack, "lapack"),
+];
 
 /// One build of a code base.
 struct Trial<'a> {
@@ -45,13 +46,21 @@ struct Trial<'a> {
 
 pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
     let tally = Tally::default();
-    for &project in if args.projects.is_empty() { Project::value_variants() } else { &args.projects } {
-        let name = format!("{project:?}").to_lowercase();
-        if let Err(error) = check(toolchain, project, &name, &tally) {
-            tally.record(&name, Err(error));
-        }
+    let is_wanted = |name: &str| args.projects.is_empty() || args.projects.iter().any(|own| own == name);
+    for (project, name) in PROJECTS.into_iter().filter(|project| is_wanted(project.1)) {
+        check(toolchain, project, name, &tally).unwrap_or_else(|error| tally.record(name, Err(error)));
+    }
+    for suite in suites::ALL.iter().filter(|suite| is_wanted(&suite.name())) {
+        suite.check(toolchain, &tally).unwrap_or_else(|error| tally.record(&suite.name(), Err(error)));
     }
     tally.finish()
+}
+
+fn names() -> impl Iterator<Item = String> {
+    PROJECTS
+        .map(|project| project.1.to_owned())
+        .into_iter()
+        .chain(suites::ALL.iter().map(suites::Suite::name))
 }
 
 fn check(toolchain: &Toolchain, project: Project, name: &str, tally: &Tally) -> Result<()> {
@@ -61,13 +70,7 @@ fn check(toolchain: &Toolchain, project: Project, name: &str, tally: &Tally) -> 
         let (results, stderr) = Default::default();
         let mut trial =
             Trial { toolchain, optimizer, work: work.path(), compile_seconds: 0.0, results, stderr };
-        match project {
-            Project::Sqlite => c_libraries::sqlite(&mut trial),
-            Project::Zstd => c_libraries::zstd(&mut trial),
-            Project::Stb => c_libraries::stb(&mut trial),
-            Project::Blas => netlib::blas(&mut trial),
-            Project::Lapack => netlib::lapack(&mut trial),
-        }?;
+        project(&mut trial)?;
         ensure!(!trial.results.is_empty(), "printed no results");
         Ok(trial)
     };

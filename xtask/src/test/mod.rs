@@ -8,6 +8,8 @@ pub mod python;
 mod unit;
 mod verdicts;
 
+use std::time::Instant;
+
 use anyhow::Result;
 use clap::ValueEnum;
 
@@ -43,7 +45,7 @@ enum Step {
     Fuzz,
     /// The CMake build, its packages and their users
     Cmake,
-    /// The steps lit and programs on LLVM 19
+    /// The step lit, and the programs that test exactness, on LLVM 19
     Llvm19,
 }
 
@@ -55,6 +57,7 @@ pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
     for step in steps {
         let name = format!("{step:?}").to_lowercase();
         println!("\n== {name}");
+        let start = Instant::now();
         let outcome = match step {
             Step::Lint => lint::run(toolchain, &tally),
             Step::Unit => unit::run(toolchain, &tally),
@@ -71,6 +74,7 @@ pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
         if let Err(error) = outcome {
             tally.record(&name, Err(error));
         }
+        println!("{name} took {} s", start.elapsed().as_secs());
     }
     tally.finish()
 }

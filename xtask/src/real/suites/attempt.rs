@@ -1,0 +1,138 @@
+//! One build of a package, and one run of its tests.
+
+use std::collections::BTreeSet;
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use walkdir::WalkDir;
+
+use super::compile_times::CompileTimes;
+use super::{Suite, System};
+use crate::compile::{NATIVE, OPTIONS_VARIABLE};
+use crate::toolchain::Toolchain;
+use crate::{debian_source, paths, process, report};
+
+#[derive(Default)]
+pub struct Attempt {
+    pub passed: BTreeSet<String>,
+    /// Internal errors, and differences that `-polly-verify` found.
+    pub faults: BTreeSet<String>,
+    /// The places of nests.
+    pub ran: BTreeSet<String>,
+    pub compared: BTreeSet<String>,
+    pub times: CompileTimes,
+}
+
+impl Attempt {
+    pub fn new(toolchain: &Toolchain, suite: &Suite, label: &str, options: &str) -> Result<Self> {
+        let source = debian_source::fetch(suite.package)?;
+        let folder = paths::target().join("suites").join(suite.package).join(label);
+        println!("Building and testing {} in {}", suite.package, folder.display());
+        if folder.exists() {
+            fs::remove_dir_all(&folder)?;
+        }
+        fs::create_dir_all(&folder)?;
+        let tree = folder.join("source");
+        process::capture(Command::new("cp").arg("--archive").arg(source).arg(&tree))?;
+
+        let compilers = CompileTimes::install(toolchain, &folder)?;
+        let run = |step: &str, script: &str| -> Result<bool> {
+            let log = File::create(folder.join(format!("{step}.log")))?;
+            let mut command = Command::new(toolchain.plugin.with_file_name("polly-rs"));
+            command.args(["build", "--", "sh", "-ec", script]).current_dir(&tree);
+            command.env("POLLY_RS_PLUGIN", &toolchain.plugin).env(OPTIONS_VARIABLE, options);
+            command.envs(compilers.clone()).envs(flags());
+            Ok(command.stdout(log.try_clone()?).stderr(log).status()?.success())
+        };
+        let [build, test] = scripts(suite, toolchain.jobs);
+        ensure!(run("build", &build)?, "the build failed: see {}/build.log", folder.display());
+        let mut attempt = Self::default();
+        attempt.passed.extend(run("test", &test)?.then(|| "the whole suite".to_owned()));
+        attempt.times = CompileTimes::read(&folder)?;
+        attempt.read_logs(&folder)?;
+        Ok(attempt)
+    }
+
+    fn read_logs(&mut self, folder: &Path) -> Result<()> {
+        for entry in WalkDir::new(folder) {
+            let entry = entry?;
+            if entry.file_type().is_file() && ["log", "out", "err"].contains(&paths::extension(entry.path()))
+            {
+                let file = paths::name(entry.path());
+                String::from_utf8_lossy(&fs::read(entry.path())?)
+                    .lines()
+                    .for_each(|line| self.note(file, line));
+            }
+        }
+        Ok(())
+    }
+
+    fn note(&mut self, file: &str, line: &str) {
+        self.passed.extend(passed_test(line).map(|test| format!("{file}: {test}")));
+        let Some((_, message)) = line.split_once("polly-rs: ") else { return };
+        if message.starts_with("internal error") || message.contains(": results differ") {
+            self.faults.insert(message.to_owned());
+        }
+        let Some((place, _)) = message.split_once(": new=") else { return };
+        for (key, nests) in [(" new=", &mut self.ran), (" compared=", &mut self.compared)] {
+            nests.extend(report::number(message, key).filter(|&runs| runs > 0.0).map(|_| place.to_owned()));
+        }
+    }
+}
+
+fn flags() -> [(&'static str, String); 3] {
+    // The packages are written for GCC, and older than the errors that clang has made of some warnings.
+    let lenient = format!("{NATIVE} -w -Wno-error=implicit-function-declaration -Wno-error=implicit-int");
+    [("CFLAGS", lenient.clone()), ("CXXFLAGS", lenient), ("FFLAGS", format!("{NATIVE} -ffp-contract=off"))]
+}
+
+/// The shell commands that build it, and those that test it.
+fn scripts(suite: &Suite, jobs: usize) -> [String; 2] {
+    let settings = suite.settings;
+    match suite.system {
+        System::Autotools => [
+            format!(
+                "autoreconf --force --install; ./configure --disable-shared {settings}; make -j{jobs} MAKEINFO=true"
+            ),
+            format!("make -j{jobs} --keep-going check MAKEINFO=true"),
+        ],
+        System::CMake => [
+            format!("cmake -B built -DCMAKE_BUILD_TYPE=Release {settings}; cmake --build built -j{jobs}"),
+            format!("ctest --test-dir built --verbose -j{jobs}"),
+        ],
+    }
+}
+
+/// In the words of Automake, of CTest, or of LAPACK's test programs, which succeed whatever they find.
+fn passed_test(line: &str) -> Option<&str> {
+    let of_ctest = || {
+        let (_, rest) = line.split_once(" Test ")?.1.split_once(": ")?;
+        rest.split_once(' ').filter(|(_, rest)| rest.contains(" Passed ")).map(|(name, _)| name)
+    };
+    let of_lapack = || {
+        let (_, rest) = line.split_once("All tests for ")?;
+        rest.split_once(" passed the threshold").map(|(name, _)| name)
+    };
+    line.strip_prefix("PASS: ").or_else(of_ctest).or_else(of_lapack)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Attempt;
+
+    #[test]
+    fn logs_give_passed_tests_nests_and_faults() {
+        let mut attempt = Attempt::default();
+        let log = "PASS: one\nFAIL: two\n 3/9 Test  #3: three ....   Passed    0.1 sec\n\
+                   4/9 Test  #4: four ....***Failed    0.1 sec\n All tests for DGE routines passed the threshold (3 tests run)\n\
+                   7: polly-rs: a.c:3:5 (f): new=2 original=0 nanoseconds=9 compared=0\n\
+                   polly-rs: a.c:9:5 (g): new=0 original=4 nanoseconds=9 compared=0\n\
+                   polly-rs: a.c:3:5 (f): results differ: u[0] is 1";
+        log.lines().for_each(|line| attempt.note("x", line));
+        assert!(attempt.passed.iter().eq(["x: DGE routines", "x: one", "x: three"]));
+        assert!(attempt.ran.iter().eq(["a.c:3:5 (f)"]) && attempt.compared.is_empty());
+        assert_eq!(attempt.faults.len(), 1);
+    }
+}
