@@ -50,6 +50,13 @@ bool polly_rs_is_own_object(Value *Pointer) {
 
 MDNode *polly_rs_type_tag(Instruction *Access) { return Access->getMetadata(LLVMContext::MD_tbaa); }
 
+Text polly_rs_type_tag_name(MDNode *Tag) {
+  auto *Type = Tag->getNumOperands() > 1 ? dyn_cast_or_null<MDNode>(Tag->getOperand(1)) : nullptr;
+  auto *Name =
+      Type && Type->getNumOperands() ? dyn_cast_or_null<MDString>(Type->getOperand(0)) : nullptr;
+  return Text::of(Name ? Name->getString() : "");
+}
+
 Text polly_rs_type_tag_root(MDNode *Tag) {
   // The second operand of a tag is its type, and that of a type is its parent.
   while (Tag->getNumOperands() > 1 && isa_and_nonnull<MDNode>(Tag->getOperand(1)))

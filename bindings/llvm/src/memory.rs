@@ -21,6 +21,7 @@ unsafe extern "C" {
     fn polly_rs_object_bytes(function: LLVMValueRef, object: LLVMValueRef) -> u64;
     fn polly_rs_is_own_object(pointer: LLVMValueRef) -> bool;
     fn polly_rs_type_tag(access: LLVMValueRef) -> LLVMMetadataRef;
+    fn polly_rs_type_tag_name(tag: LLVMMetadataRef) -> Text;
     fn polly_rs_type_tag_root(tag: LLVMMetadataRef) -> Text;
 }
 
@@ -39,6 +40,11 @@ impl TypeTag {
     /// The name of the tree of types that it belongs to, which tells the language.
     pub fn root_name(self) -> String {
         unsafe { polly_rs_type_tag_root(self.0.get()).read() }
+    }
+
+    /// That of the type which is accessed.
+    pub fn name(self) -> String {
+        unsafe { polly_rs_type_tag_name(self.0.get()).read() }
     }
 }
 

@@ -311,6 +311,13 @@ impl Value {
         self.is_one_of(&[Opcode::LLVMOr]) && unsafe { LLVMGetIsDisjoint(self.raw()) != 0 }
     }
 
+    /// Whether it is a `uitofp` that was a signed conversion, of what LLVM takes not to be negative.
+    pub fn converts_as_signed(self) -> bool {
+        crate::VERSION >= 19
+            && self.is_one_of(&[Opcode::LLVMUIToFP])
+            && unsafe { LLVMGetNNeg(self.raw()) != 0 }
+    }
+
     pub fn is_exact(self) -> bool {
         self.is_one_of(&[Opcode::LLVMSDiv, Opcode::LLVMUDiv, Opcode::LLVMAShr, Opcode::LLVMLShr])
             && unsafe { LLVMGetExact(self.raw()) != 0 }

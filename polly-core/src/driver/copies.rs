@@ -11,13 +11,13 @@ use llvm_bridge::{Function, Host, Opcode, Type, TypeKind, Value};
 
 use crate::codegen::ir::Ir;
 use crate::frontend::cfg::Cfg;
+use crate::frontend::descriptors::RANK;
 use crate::frontend::region::{COPY, Region};
 use crate::frontend::root_pointer;
 use crate::frontend::temporaries::{self, ASSIGN};
 
-/// Offsets in a descriptor, as `ISO_Fortran_binding.h` lays it out. The type follows the rank's byte.
+/// More offsets in a descriptor. The type follows the rank's byte.
 const ELEMENT_BYTES: i64 = 8;
-const RANK: i64 = 20;
 const DIMENSIONS: i64 = 24;
 const DIMENSION_BYTES: i64 = 24;
 const EXTENT: i64 = 8;

@@ -105,6 +105,8 @@ impl Output {
                 }
                 return Some((op, arguments));
             }
+            // Both are right. This one is faster, and is what a program gets whose integer overflows.
+            _ if instruction.converts_as_signed() => Op::SiToFp,
             _ => OPCODES.iter().find(|(own, _)| *own == opcode).map(|(_, op)| *op)?,
         };
         Some((op, instruction.operands().collect()))

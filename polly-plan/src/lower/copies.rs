@@ -58,7 +58,9 @@ impl Lowerer {
             length.constant += 64 / ty.bytes();
         }
         let (index, cells) = flatten(&dimensions);
-        let place = Access { offset: index * ty.bytes(), ..self.new_buffer(name, ty, cells, false) };
+        let subscripts = dimensions.into_iter().map(|(subscript, _)| Some(subscript)).collect();
+        let place =
+            Access { offset: index * ty.bytes(), subscripts, ..self.new_buffer(name, ty, cells, false) };
         self.redirections.push(Redirection::Array(layout.array, place));
         self.node(body)
     }

@@ -106,6 +106,9 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
     {
         return Err(Loss::TooSmall);
     }
+    for threshold in thresholds.iter().flatten() {
+        log::debug!("it pays if {} >= 0", threshold.display(&|var| var.to_string()));
+    }
     let mostly_runs = Some(main.stmt)
         .filter(|&stmt| !options.process_unprofitable && needs_trial(context, stmt, &estimate))
         .map(|stmt| probe(context, stmt));
@@ -243,15 +246,17 @@ fn overhead(context: &Context, candidate: &Candidate, main: &Estimate, saving: f
             .any(|decision| matches!(decision, Decision::Expand { is_small: false, .. }));
     // A single loop has one end and no partial tiles, so even a short run saves what a long one does.
     let is_single = context.model.depth() == 1 && !uses_scratch;
-    let most_saving = if is_single { TUNING.single_loop_saving } else { 1.0 };
+    let most_saving =
+        if is_single { TUNING.single_loop_saving } else { (TUNING.trusted_saving * saving).max(1.0) };
     let points = |cycles: f64| (cycles / saving.clamp(0.1, most_saving)) as i64;
     let mut least =
         Term::from(points(if uses_scratch { TUNING.scratch_cycles } else { TUNING.guard_cycles }));
     for check in &context.model.guard {
         let Test::RowsApart(spans) = &check.test else { continue };
-        for (span, _) in spans {
+        for (span, is_written) in spans {
             if let Anchor::Rows(rows) = &span.anchor {
-                least = least + (rows.last.clone() - rows.first.clone()).times(points(TUNING.row_cycles));
+                let each = if *is_written { TUNING.written_row_cycles } else { TUNING.read_row_cycles };
+                least = least + (rows.last.clone() - rows.first.clone()).times(points(each));
             }
         }
     }

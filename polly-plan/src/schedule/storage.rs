@@ -154,7 +154,8 @@ impl Placer<'_> {
                     self.context.name_hull(&spans)
                 }
             };
-            // What the lanes, or else the innermost loop, step along must be contiguous.
+            // What the lanes, or else the innermost loop, step along must be contiguous. The lanes of a
+            // wavefront step along two subscripts, and walk along the second.
             let depth = |leaf: &Leaf, subscript: &Aff| {
                 let loops = leaf
                     .loops()
@@ -164,7 +165,7 @@ impl Placer<'_> {
                     .map(|(depth, own)| {
                         (
                             self.model.stmts[leaf.piece.stmt].place.loops.len(),
-                            matches!(own.step, Step::Lanes { .. }),
+                            matches!(own.step, Step::Lanes { .. }) && !is_wavefront(leaf, own),
                             depth,
                         )
                     })
@@ -182,6 +183,10 @@ impl Placer<'_> {
         }
         Layout { array, dimensions: dimensions.into_iter().map(|(_, dimension)| dimension).collect() }
     }
+}
+
+fn is_wavefront(leaf: &Leaf, lanes: &Loop) -> bool {
+    !lanes.is_parallel && leaf.loops().last().is_some_and(|inner| inner.unroll > 1)
 }
 
 /// Whether all uses run a loop over the same value.

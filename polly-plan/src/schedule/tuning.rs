@@ -36,13 +36,16 @@ pub struct Tuning {
     pub tile_margin: f64,
     /// Each rival that searches further inside doubles the work, so they get only this many steps.
     pub rival_steps: u64,
-    /// Cycles that the new loops must save, to pay for the guard, for `malloc` and `free`, and for
-    /// sorting one row of a table of pointers.
+    /// Cycles that the new loops must save, to pay for the guard, for `malloc` and `free`, for
+    /// sorting a written row of a table of pointers, and for looking up one that is read.
     pub guard_cycles: f64,
     pub scratch_cycles: f64,
-    pub row_cycles: f64,
-    /// The most cycles that an iteration of a single loop is trusted to save. For a nest it is one.
+    pub written_row_cycles: f64,
+    pub read_row_cycles: f64,
+    /// The most cycles that an iteration of a single loop is trusted to save. For a nest it is this share of
+    /// the prediction, or one.
     pub single_loop_saving: f64,
+    pub trusted_saving: f64,
     /// Cycles of the whole nest below which starting threads costs more than it saves.
     pub least_threaded_cycles: f64,
     /// Inside a smaller tile, threads would spend their time meeting.
@@ -58,6 +61,8 @@ pub struct Tuning {
     pub most_transposed_rows: i64,
     /// For each row in lanes: its first and last cells, which move one by one.
     pub row_start_cycles: f64,
+    /// What a step at the ends of a wavefront has to save, for each cycle that it costs.
+    pub ramp_cycles: f64,
     /// A tile this narrow keeps its columns in the cache.
     pub narrow_bytes: i64,
     /// Large enough for a register tile to reach its speed, then small enough for what remains not to matter.
@@ -99,8 +104,10 @@ pub const TUNING: Tuning = Tuning {
     rival_steps: 30_000,
     guard_cycles: 400.0,
     scratch_cycles: 2500.0,
-    row_cycles: 400.0,
+    written_row_cycles: 300.0,
+    read_row_cycles: 60.0,
     single_loop_saving: 12.0,
+    trusted_saving: 0.25,
     least_threaded_cycles: 400_000.0,
     smallest_shared_tile: 17,
     largest_stream_body: 120,
@@ -109,6 +116,7 @@ pub const TUNING: Tuning = Tuning {
     least_whole_body: 40,
     most_transposed_rows: 16,
     row_start_cycles: 6.0,
+    ramp_cycles: 6.0,
     narrow_bytes: 256,
     block_sizes: [96, 16],
     single_block_size: 32,

@@ -23,6 +23,7 @@ mod pivots;
 mod private;
 mod products;
 mod reuse;
+mod tallies;
 mod triangles;
 mod unused;
 
@@ -46,7 +47,7 @@ pub fn simplify(model: &mut Model, isl: &isl::Ctx, has_own_order: bool) -> Resul
     {
         settle_scalars(model, has_own_order)?;
     }
-    fills::retype_fills(model);
+    fills::retype_fills(model, has_own_order);
     if has_own_order {
         copies::assign_directly(model);
     }
@@ -81,6 +82,7 @@ pub fn restructure(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
     blocks::join_blocks(model)?;
     pivots::keep_copies(model, isl)?;
     maxima::spread(model, isl)?;
+    tallies::defer(model);
     triangles::separate(model);
     private::mark_fresh_arrays(model, isl)?;
     Ok(budget::check()?)

@@ -22,6 +22,7 @@ struct Known {
     value: Value,
     /// Of the branch in which it was learnt.
     depth: usize,
+    was_stored: bool,
     /// The instruction that put it there, if no load can have seen it yet.
     unread_store: Option<Value>,
 }
@@ -58,6 +59,7 @@ impl Contents {
             value,
             depth: self.depth,
             unread_store: None,
+            was_stored: false,
         });
     }
 
@@ -73,6 +75,21 @@ impl Contents {
 
     pub fn unread_store(&self, cells: &Cells) -> Option<Value> {
         self.known.iter().find(|known| known.cells == *cells)?.unread_store
+    }
+
+    /// A vector that was stored one lane away from these cells, which lie side by side, and how many lanes
+    /// further on each of its cells is wanted.
+    pub fn stored_beside(&self, cells: &Cells) -> Option<(Value, i64)> {
+        let step = cells.offset.coefficient(LANE).as_constant()?;
+        self.known.iter().filter(|known| known.was_stored).find_map(|known| {
+            let moved = |shift: i64| Cells { offset: cells.offset.clone() + shift * step, ..cells.clone() };
+            Some((known.value, [1, -1].into_iter().find(|&shift| moved(shift) == known.cells)?))
+        })
+    }
+
+    /// For the cells that were learnt last.
+    pub fn mark_as_stored(&mut self) {
+        self.known.last_mut().expect("they were learnt").was_stored = true;
     }
 
     pub fn forget_all(&mut self) {

@@ -83,6 +83,17 @@ impl<'a> Memory<'a> {
                 let repeated = read_from(self, values, element, last, None);
                 values.ir.select(spare.is_needed, needed, values.ir.splat(repeated, lanes))
             }
+            // A load that overlaps a recent store in part waits until that has reached the cache.
+            (Some(1 | -1), None)
+                if placed.dynamics.is_empty()
+                    && let Some((stored, shift)) = values.contents.stored_beside(&placed.cells)
+                    && stored.ty() == element.vector(lanes) =>
+            {
+                let new = if shift > 0 { 0 } else { last };
+                let cell = read_from(self, values, element, new, None);
+                let source = |lane: i64| if lane == new { last + 1 } else { lane - shift } as u32;
+                values.ir.shuffle(stored, Some(values.ir.splat(cell, lanes)), (0..=last).map(source))
+            }
             (Some(stride @ (1 | -1)), mask) => {
                 let (first, mask) =
                     (if stride < 0 { last } else { 0 }, mask.map(|mask| oriented(&values.ir, mask, stride)));
@@ -133,6 +144,7 @@ impl<'a> Memory<'a> {
             values.contents.forget_near(cells, *lanes);
             if is_scalar || (mask.is_none() && stride.is_some_and(|stride| stride != 0)) {
                 values.contents.learn(cells.clone(), &[], value);
+                values.contents.mark_as_stored();
             }
         } else {
             values.contents.forget_array(cells.array);

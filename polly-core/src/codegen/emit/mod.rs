@@ -279,8 +279,8 @@ impl<'a> Emitter<'a> {
             && code.own.unroll > 1
             && !self.uses_outer_vector(body, &mut Vec::new())
         {
-            let members = [0, group.count * group.lanes - 1].map(|member| self.values.ir.int(member));
             return self.at(code, value, Vec::new(), |emitter| {
+                let members = busy_members(&mut emitter.values, group, body);
                 emitter.repeat(members, true, |emitter, member| {
                     emitter.values.levels.push((group.member, member));
                     emitter.emit(body);
@@ -357,6 +357,21 @@ fn group_of(code: &For) -> Option<OpenGroup> {
         Step::Lanes { lanes, vectors } => Some(OpenGroup { member, count: vectors, lanes }),
         Step::Point | Step::Tile(_) => None,
     }
+}
+
+/// The first and the last member for which anything in the body may run.
+fn busy_members(values: &mut Values, group: OpenGroup, body: &Code) -> [Value; 2] {
+    let stmts = body.statements().unwrap_or_default();
+    let mut shared = stmts.first().map_or(Vec::new(), |first| first.place.domain.clone());
+    shared.retain(|bound| {
+        bound.has(group.member) && stmts.iter().all(|stmt| stmt.place.domain.contains(bound))
+    });
+    let Bounds { lower, upper } = Bounds::of(group.member, &shared);
+    let (from, to, ir) = (bounds(values, &lower, true), bounds(values, &upper, false), &values.ir);
+    [
+        ir.extreme("smax", from.into_iter().chain([ir.int(0)])),
+        ir.extreme("smin", to.into_iter().chain([ir.int(group.count * group.lanes - 1)])),
+    ]
 }
 
 fn steps(values: &mut Values, code: &For) -> Steps {

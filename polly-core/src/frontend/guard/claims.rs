@@ -218,10 +218,16 @@ impl<'a> GuardBuilder<'a> {
                 could_be_errno: matches!(self.output.model.params[param.index()].ty, Ty::Int(..=32)),
                 ..self.claim_read(base, cell, loads.iter().map(|hoisted| hoisted.load).collect())
             });
-            for hoisted in loads {
-                let LoadRole::RowLength { entry, minus, value } = &hoisted.role else { continue };
+            for hoisted in &loads {
+                let LoadRole::RowLength { entry, minus, value, .. } = &hoisted.role else { continue };
                 let place = &self.itinerary.places[&self.block(hoisted.load)];
-                if !place.when.is_empty() || hoisted.is_in_later_phase {
+                let alike = loads.iter().filter(|other| {
+                    matches!(&other.role, LoadRole::RowLength { entry: own, .. } if own.row == entry.row && own.table == entry.table)
+                });
+                let places = alike.map(|other| &self.itinerary.places[&self.block(other.load)]);
+                let tests: Vec<_> =
+                    places.filter(|own| own.domain == place.domain).map(|own| &own.when[..]).collect();
+                if !self.output.model.exprs.are_exhaustive(&tests) || hoisted.is_in_later_phase {
                     return Err(self.refuse_load(param));
                 }
                 let rows = self.rows_read(entry.table.clone(), &[(entry.row.clone(), &place.domain)])?;

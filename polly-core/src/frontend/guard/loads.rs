@@ -8,11 +8,12 @@ use std::collections::BTreeMap;
 use llvm_bridge::Value;
 use polly_plan::budget;
 use polly_plan::math::{Aff, Poly, Term, Var, unique};
-use polly_plan::model::{Anchor, ParamDef, Purpose, Span, Storage, Test};
+use polly_plan::model::{Anchor, Op, ParamDef, Purpose, Span, Storage, Test, Ty};
 use polly_plan::verdict::{Refusal, Stop};
 
 use super::GuardBuilder;
 use crate::frontend::cfg::BlockId;
+use crate::frontend::descriptors;
 use crate::frontend::prover::WalkPosition;
 use crate::frontend::shapes::{AccessSite, Extent, bytes_touched};
 use crate::frontend::symbols::{HoistedLoad, LoadRole};
@@ -80,8 +81,24 @@ impl<'a> GuardBuilder<'a> {
         let unconditional = loads.iter().filter(|hoisted| hoisted.load.is_speculatable_load());
         let anytime = unconditional.filter_map(|hoisted| self.address_time(hoisted, times)).min();
         let time = anytime
-            .or_else(|| loads.iter().find_map(|hoisted| self.time_in_first_iteration(hoisted, times)))?;
+            .or_else(|| loads.iter().find_map(|hoisted| self.time_in_first_iteration(hoisted, times)))
+            .or_else(|| self.time_in_descriptor(&loads, times))?;
         Some(time.max(possible))
+    }
+
+    /// LLVM leaves these loads in a loop with a condition, as in `WHERE`, and then cannot vectorize it.
+    fn time_in_descriptor(&mut self, loads: &[&HoistedLoad], times: &LoadTimes) -> Option<WalkPosition> {
+        let first = loads.first().filter(|first| self.position(first) > 0)?;
+        let (argument, time) = (descriptors::of_dummy(first.load)?, self.address_time(first, times)?);
+        let operands =
+            [argument, argument.ty().zero()].map(|own| self.output.outside_scalar(own, Ty::Pointer));
+        let is_present = self.output.model.exprs.apply(Op::ICmp("ne"), Ty::BOOL, &operands);
+        self.prover().back_at(0, |prover| prover.add_check(Test::Holds(is_present), Purpose::Path));
+        for hoisted in loads {
+            let inner = self.itinerary.places[&self.block(hoisted.load)].loops.last();
+            inner.inspect(|inner| self.output.model.loops[inner.index()].was_irregular = true);
+        }
+        Some(time.max(1))
     }
 
     /// When a load's address is known to be right, if that is before the load's own position.
@@ -109,6 +126,7 @@ impl<'a> GuardBuilder<'a> {
     fn time_in_first_iteration(&mut self, hoisted: &HoistedLoad, times: &LoadTimes) -> Option<WalkPosition> {
         let (scope, block) = (self.scope, self.block(hoisted.load));
         if hoisted.is_in_later_phase
+            || matches!(hoisted.role, LoadRole::RowLength { is_source: false, .. })
             || !self.itinerary.places[&block].when.is_empty()
             || !scope.loops_around(block).all(|header| self.symbols.starts_at_zero(header))
         {

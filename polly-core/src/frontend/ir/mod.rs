@@ -2,6 +2,7 @@
 
 pub mod callees;
 pub mod cfg;
+pub mod descriptors;
 pub mod effects;
 pub mod locals;
 pub mod names;

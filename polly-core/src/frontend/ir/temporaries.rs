@@ -1,7 +1,7 @@
 //! Memory that lives for one iteration, such as flang's for an array expression.
 //!
 //! The new loops may keep it in scratch memory of their own, if its address is never stored, passed on
-//! or merged with another. Only the latest allocation can then be reached.
+//! or merged with another, except to be freed. Only the latest allocation can then be reached.
 
 use llvm_bridge::{Host, Opcode, Value};
 
@@ -35,6 +35,7 @@ pub fn uses(host: &Host, allocation: Value) -> Option<Vec<Value>> {
                 Opcode::LLVMICmp if pointer == allocation && user.operand(1) == pointer.ty().zero() => {}
                 Opcode::LLVMCall if is_transfer() || user.is_lifetime_marker() => {}
                 Opcode::LLVMCall if pointer == allocation && calls(host, user, &RELEASERS) => {}
+                Opcode::LLVMPHI if pointer == allocation && only_releases(host, user) => {}
                 _ => return None,
             }
             uses.push(user);
@@ -69,6 +70,12 @@ fn is_only_assigned(store: Value) -> bool {
         user.is(Opcode::LLVMCall) && user.callee().is_some_and(|callee| callee.name() == ASSIGN)
     };
     store.operand(1).users().find(is_assignment).and_then(description) == Some(store)
+}
+
+/// Whether it frees a pointer, or is a phi that is only freed.
+pub fn only_releases(host: &Host, user: Value) -> bool {
+    let releases = |call: Value| calls(host, call, &RELEASERS);
+    releases(user) || (user.is(Opcode::LLVMPHI) && user.users().all(releases))
 }
 
 pub fn releases_one(host: &Host, call: Value) -> bool {

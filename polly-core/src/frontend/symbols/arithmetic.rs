@@ -45,12 +45,14 @@ impl Symbolizer<'_> {
                 self.opaque_param(value, ty).or_else(|| Some(self.truth_value(value)))
             }
             LLVMSExt => self.signed(value.operand(0)),
-            LLVMZExt => {
-                self.unsigned(value.operand(0)).or_else(|| self.opaque_param(value, ty)).or_else(|| {
+            LLVMZExt => self
+                .unsigned(value.operand(0))
+                .or_else(|| self.opaque_param(value, ty))
+                .or_else(|| self.natural_data(value.operand(0)))
+                .or_else(|| {
                     let bits = Some(scalar_type(value.operand(0).ty())?.bits()).filter(|&bits| bits <= 16)?;
                     Some(self.varying(value, Form::Within(0, (1 << bits) - 1), []))
-                })
-            }
+                }),
             LLVMAnd => self.masked(value, ty, constant(1)?),
             LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem if let Some(part) = self.by_rows(value) => Some(part),
             LLVMAShr | LLVMLShr | LLVMSDiv | LLVMUDiv => self.quotient(value, ty),
@@ -60,11 +62,13 @@ impl Symbolizer<'_> {
             LLVMLoad if inside.is_none() => self.repeated_read(value, ty),
             _ if inside.is_none() => self.clamped_size(value),
             LLVMCall | LLVMAlloca if ty == Ty::Pointer => self.temporary(value),
-            LLVMSRem | LLVMURem => self.remainder(value),
+            LLVMSRem | LLVMURem => self.remainder(value).or_else(|| self.remainder_of_data(value)),
             LLVMSelect if ty != Ty::Pointer => self.opaque_param(value, ty).or_else(|| self.selected(value)),
-            LLVMCall => {
-                self.clamped_size(value).or_else(|| self.extreme(value)).or_else(|| self.magnitude(value, ty))
-            }
+            LLVMCall => self
+                .clamped_size(value)
+                .or_else(|| self.extreme(value))
+                .or_else(|| self.magnitude(value, ty))
+                .or_else(|| self.magnitude_of_data(value)),
             LLVMLoad => self.loaded(value, ty),
             LLVMPHI => self.phi(value, inside?),
             _ => None,
@@ -118,6 +122,24 @@ impl Symbolizer<'_> {
             None if bits < 32 || self.table.dynamics.has_data(&symbol.poly) => None,
             _ => self.fit_signed(symbol, bits).map(|symbol| symbol.clone().if_at_least_zero([symbol.poly])),
         }
+    }
+
+    /// A sum of narrow data, with its range if that fits the value's type. Then nothing has wrapped.
+    fn narrow_data(&mut self, value: Value) -> Option<(Symbol, i64, i64)> {
+        let (symbol, limit) = (self.symbol(value)?, 1 << (scalar_type(value.ty())?.bits() - 1).min(20));
+        let (least, greatest) = self.table.dynamics.range_of_data(&symbol.poly)?;
+        (-limit < least && greatest < limit).then_some((Symbol { exact: true, ..symbol }, least, greatest))
+    }
+
+    fn natural_data(&mut self, value: Value) -> Option<Symbol> {
+        self.narrow_data(value).filter(|&(_, least, _)| least >= 0).map(|(symbol, ..)| symbol)
+    }
+
+    /// `abs(p - q)` of two pixels, as the index of a table.
+    fn magnitude_of_data(&mut self, value: Value) -> Option<Symbol> {
+        value.intrinsic().filter(|name| name == "abs")?;
+        let (operand, least, greatest) = self.narrow_data(value.operand(0))?;
+        Some(self.varying(value, Form::Within(0, greatest.max(-least)), [operand]))
     }
 
     /// Exact only if both operands are, and a flag rules out signed overflow.

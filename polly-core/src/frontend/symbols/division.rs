@@ -128,6 +128,16 @@ impl Symbolizer<'_> {
         Some(self.varying(value, Form::Remainder(dividend, divisor), operands))
     }
 
+    /// Whatever the dividend is, an unsigned remainder lies below its divisor.
+    pub(super) fn remainder_of_data(&mut self, value: Value) -> Option<Symbol> {
+        let is_unsigned = value.is(Opcode::LLVMURem) && self.invariant(value).is_none();
+        let divisor =
+            is_unsigned.then(|| self.unsigned(value.operand(1)))?.filter(|own| own.poly.is_invariant())?;
+        let greatest = divisor.poly.clone() - 1;
+        let form = Form::Between(vec![Poly::default(), greatest.clone()]);
+        Some(self.varying(value, form, [divisor.if_at_least_zero([greatest])]))
+    }
+
     /// `(i / n) * n + i % n` is `i` again.
     pub(super) fn recombine(&self, mut poly: Poly) -> Poly {
         let dynamics = &self.table.dynamics;

@@ -152,6 +152,16 @@ impl Dynamics {
         poly.any(|var| matches!(self.form(var), Some(Form::Unknown | Form::Within(..))))
     }
 
+    /// The least and the greatest value of a sum of narrow data.
+    pub fn range_of_data(&self, poly: &Poly) -> Option<(i64, i64)> {
+        let form = poly.as_aff().filter(|form| !form.is_invariant())?;
+        form.terms().iter().try_fold((form.constant, form.constant), |(least, greatest), &(var, step)| {
+            let &Form::Within(low, high) = self.form(var)? else { return None };
+            let (first, second) = (low.checked_mul(step)?, high.checked_mul(step)?);
+            Some((least.checked_add(first.min(second))?, greatest.checked_add(first.max(second))?))
+        })
+    }
+
     /// Whether the guard could bound the polynomial on both sides.
     pub fn is_bounded(&self, poly: &Poly) -> bool {
         let limits = self.limits(poly);

@@ -32,8 +32,8 @@ pub enum LoadRole {
     /// It goes through a table, of which the parameter is an entry that has been read by then.
     TableEntry,
     /// It reads a row's length, or the end of a row whose start lies `minus` bytes away. Every row
-    /// must have the length `value`.
-    RowLength { entry: RowPointer, minus: Option<i64>, value: Var },
+    /// must have the length `value`. That `is_source` of the parameter if its first row is the one that the guard reads.
+    RowLength { entry: RowPointer, minus: Option<i64>, value: Var, is_source: bool },
 }
 
 /// A value from before the region that takes a loaded parameter's place, so that one array does not
@@ -57,6 +57,13 @@ pub struct Loads {
 impl Loads {
     pub fn of(&self, param: Var) -> impl Iterator<Item = &HoistedLoad> {
         self.hoisted.iter().filter(move |hoisted| hoisted.param == param)
+    }
+
+    fn length_in(&self, table: &Table) -> Option<Var> {
+        self.hoisted.iter().find_map(|hoisted| match &hoisted.role {
+            LoadRole::RowLength { entry, minus: None, value, .. } if entry.table == *table => Some(*value),
+            _ => None,
+        })
     }
 
     pub fn earlier_value(&self, param: Var) -> Option<&EarlierValue> {
@@ -127,8 +134,13 @@ impl Symbolizer<'_> {
             let entry = self.table_entry(load, base, &offset)?;
             let is_length =
                 ty == Ty::INDEX && entry.table.stride >= SMALLEST_ROW_HEADER && self.has_pointer_beside(load);
-            let value = is_length.then(|| self.hoist_first_row(&entry, ty))??;
-            self.note_hoisted(value, load, LoadRole::RowLength { entry, minus: None, value });
+            let known = is_length.then(|| self.table.loads.length_in(&entry.table))?;
+            let value = known.or_else(|| self.hoist_first_row(&entry, ty))?;
+            self.note_hoisted(
+                value,
+                load,
+                LoadRole::RowLength { entry, minus: None, value, is_source: known.is_none() },
+            );
             Symbol::exactly(value).needing(Needs::steady([value]))
         };
         Some(symbol.needing(address.needs))
@@ -307,7 +319,11 @@ impl Symbolizer<'_> {
         let (from, to) =
             (self.hoist_first_row(&begin, Ty::Pointer)?, self.hoist_first_row(&end, Ty::Pointer)?);
         let value = self.output.model.param(ParamDef::Distance(to, from), Ty::INDEX);
-        self.note_hoisted(to, end.load, LoadRole::RowLength { entry: end, minus: Some(-apart.abs()), value });
+        self.note_hoisted(
+            to,
+            end.load,
+            LoadRole::RowLength { entry: end, minus: Some(-apart.abs()), value, is_source: true },
+        );
         Some(Symbol::exactly(Poly::from(value) * apart.signum()).needing(Needs::steady([from, to])))
     }
 }

@@ -34,10 +34,19 @@ impl Walker<'_> {
                 if let Some(uses) = temporaries::uses(host, instruction) =>
             {
                 self.output.links.temporaries.push(instruction);
-                let is_inside = uses.into_iter().all(|user| self.scope.inside(user).is_some());
-                if !is_inside {
+                let (inside, outside): (Vec<_>, Vec<_>) =
+                    uses.into_iter().partition(|&user| self.scope.inside(user).is_some());
+                let is_freed_later = place.loops.is_empty()
+                    && instruction.is(Opcode::LLVMCall)
+                    && outside.iter().all(|&user| temporaries::only_releases(host, user));
+                if inside.iter().any(|user| user.is(Opcode::LLVMPHI))
+                    || !(outside.is_empty() || is_freed_later)
+                {
                     return Err(Refusal::Allocation.into());
                 }
+                // The new loops allocate nothing, and leave nothing to free.
+                let null = self.output.outside_scalar(instruction.ty().zero(), Ty::Pointer);
+                self.handed_out.extend((!outside.is_empty()).then_some((instruction, null)));
                 if instruction.is(Opcode::LLVMCall) && temporaries::may_fail(host, instruction) {
                     self.confine_size(instruction, place)?;
                 }

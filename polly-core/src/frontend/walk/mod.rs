@@ -47,6 +47,8 @@ struct Walker<'a> {
     /// The scalar that holds each lane of a load, call or phi.
     temporaries: FxHashMap<(Value, u32), Access>,
     expressions: LaneValues,
+    /// Values that later code gets in place of those which the region uses.
+    handed_out: FxHashMap<Value, ExprId>,
     /// The instruction to blame for a refusal.
     current: Option<Value>,
 }
@@ -89,6 +91,7 @@ pub fn write_statements<'a>(
         variables: Variables::new(scope),
         temporaries: FxHashMap::default(),
         expressions: LaneValues::default(),
+        handed_out: FxHashMap::default(),
         current: None,
     };
     walker.learn_assumptions();
@@ -148,7 +151,8 @@ impl Walker<'_> {
         let values = arrival.and_then(|arrival| arrival.values).ok_or(Refusal::TangledFlow)?;
         let mut results: Vec<_> = cfg.nodes[exit].block.phis().map(|phi| (phi, values[&(phi, 0)])).collect();
         for value in self.scope.values_used_later() {
-            results.push((value, self.data(value, 0)?));
+            let replacement = self.handed_out.get(&value).copied();
+            results.push((value, replacement.map_or_else(|| self.data(value, 0), Ok)?));
         }
         for (value, expr) in results {
             if value.ty().lanes().is_some() {

@@ -46,6 +46,8 @@ impl Transposition {
             .iter()
             .filter(|own| is_in_blocks(own.access))
             .map(|own| transposed_run(own.access.ty, width));
+        // A wavefront over one row of storage has no blocks to move.
+        let runs = runs.chain((ramp > 1 && walkers.is_empty()).then_some(8));
         let Some(steps) = runs.max().filter(|_| is_certain).map(|run| run.clamp(4, 8)) else {
             return Vec::new();
         };
@@ -73,13 +75,19 @@ impl Transposition {
                 shape,
                 steps,
                 cycles,
-                least_trips: (ends as i64).max(2 * steps),
+                // In a wavefront even the ends overlap the waits that the source takes one by one.
+                least_trips: ((ends / if ramp > 1 { (latency / TUNING.ramp_cycles).max(1.0) } else { 1.0 })
+                    as i64)
+                    .max(2 * steps)
+                    .max(ramp * vectors * width),
                 stays_cached: stays_cached.clone(),
             }
         };
         let fits = |&vectors: &i64| {
             vectors * steps * operations <= TUNING.largest_transposed_body
-                && (vectors == 1 || vectors * width <= TUNING.most_transposed_rows)
+                && (vectors == 1
+                    || (vectors == 2 && walkers.is_empty())
+                    || vectors * width <= TUNING.most_transposed_rows)
         };
         [1, 2, 4].into_iter().filter(fits).map(sized).collect()
     }

@@ -9,6 +9,8 @@
 //!
 //! Strips keep the order, and make the scratch for what passes between the statements small.
 
+use super::wavefront;
+use crate::math::Var;
 use crate::plan::Step;
 use crate::schedule::candidate::Candidate;
 use crate::schedule::components::is_held_by_storage;
@@ -27,12 +29,29 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     {
         return None;
     }
-    let size = context.tiles.first_level(counter, TUNING.strip_length, TUNING.most_transposed_rows)?;
+    let (nest, main) = strips(context, group, counter, TUNING.strip_length)?;
+    // The strips are of use only if the main statement gets free of the others' order, or can be a wavefront.
+    if main.is_parallel(counter) {
+        return nest.search_inside();
+    }
+    let wavefront = main.is_perfect().then(|| wavefront::propose(context, &main))??;
+    let shape = &wavefront.estimates.values().next()?.shape;
+    let rows = shape.vectors * context.machine.lanes(context.body(&main.items).widest());
+    strips(context, group, counter, rows.max(TUNING.most_transposed_rows))?.0.search_inside()
+}
+
+/// Also returns what stays with the main statement inside a strip.
+fn strips<'a>(
+    context: &'a Context,
+    group: &Group,
+    counter: Var,
+    length: i64,
+) -> Option<(PartialNest<'a>, Group<'a>)> {
+    let size = context.tiles.first_level(counter, length, TUNING.most_transposed_rows)?;
     let mut nest = PartialNest::new(context, &group.items);
     nest.open(counter, Step::Tile(size.into()), false);
-    // The strips are of use only if the main statement gets free of the others' order.
     let strip = context.group(nest.items.clone());
     let main = context.heaviest(&strip);
     let part = context.parts(&strip).iter().find(|part| part.contains(&main))?;
-    context.group(strip.pick(part)).is_parallel(counter).then(|| nest.search_inside())?
+    Some((nest, context.group(strip.pick(part))))
 }

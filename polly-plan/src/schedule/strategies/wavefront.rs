@@ -17,6 +17,7 @@ use crate::schedule::context::Context;
 use crate::schedule::cost::{self, Arrangement, Cost, Transposition};
 use crate::schedule::decision::Decision;
 use crate::schedule::group::Group;
+use crate::schedule::holds::holds;
 use crate::schedule::nest::PartialNest;
 use crate::schedule::shifts;
 use crate::schedule::tuning::TUNING;
@@ -60,7 +61,9 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     for (position, &counter) in above.iter().enumerate() {
         nest.open(counter, Step::Point, group.is_parallel_inside(counter, &above[..position]));
     }
+    let held = holds(context, &nest.items, &[inner], &[(rows, shape.vectors * width - 1)], false);
     nest.open(rows, Step::Lanes { lanes: width, vectors: shape.vectors }, false);
+    nest.frames.extend(held);
     nest.shift(inner, &(Aff::from(rows) * skew));
     nest.open_as(Loop { unroll: steps, ..nest.new_loop(inner, Step::Point, false) }, inner);
 
