@@ -11,17 +11,10 @@ use llvm_bridge::{Function, Host, Opcode, Type, TypeKind, Value};
 
 use crate::codegen::ir::Ir;
 use crate::frontend::cfg::Cfg;
-use crate::frontend::descriptors::RANK;
+use crate::frontend::descriptors::{DIMENSION_BYTES, DIMENSIONS, ELEMENT_BYTES, EXTENT, RANK, STRIDE};
 use crate::frontend::region::{COPY, Region};
 use crate::frontend::root_pointer;
 use crate::frontend::temporaries::{self, ASSIGN};
-
-/// More offsets in a descriptor. The type follows the rank's byte.
-const ELEMENT_BYTES: i64 = 8;
-const DIMENSIONS: i64 = 24;
-const DIMENSION_BYTES: i64 = 24;
-const EXTENT: i64 = 8;
-const STRIDE: i64 = 16;
 
 /// A temporary that one store fills, in loops of their own, and one call copies.
 pub struct Candidate {

@@ -30,8 +30,11 @@ pub fn callers(host: &Host, cfg: &Cfg) -> Vec<Caller> {
     let mut room = MOST_INSTRUCTIONS;
     let caller = |header: BlockId| {
         let (region, mut calls, mut total) = (Region::of_nest(cfg, header), Vec::new(), 0);
+        let is_chain = is_chain_of_sweeps(cfg, header);
         for instruction in cfg.instructions(&region.blocks) {
-            match size_if_inlined(host, instruction) {
+            match size_of_callee(host, instruction)
+                .filter(|_| is_chain || !host.call_info(instruction).is_noinline)
+            {
                 Some(size) if cfg.nodes[cfg.block_of(instruction)?].header == Some(header) => {
                     calls.push(instruction);
                     total += size;
@@ -46,11 +49,27 @@ pub fn callers(host: &Host, cfg: &Cfg) -> Vec<Caller> {
     headers.into_iter().filter_map(caller).collect()
 }
 
+/// Whether a loop's own body calls several routines that have nests. Even `noinline` ones may then fuse: the
+/// routines and the calls stay, and what the new loops do is a third thing.
+fn is_chain_of_sweeps(cfg: &Cfg, header: BlockId) -> bool {
+    let own: Vec<_> = cfg.loops[&header]
+        .blocks
+        .iter()
+        .copied()
+        .filter(|&id| cfg.nodes[id].header == Some(header))
+        .collect();
+    let calls = cfg.instructions(&own).filter(|own| own.is(Opcode::LLVMCall));
+    let mut sweeps = calls
+        .filter_map(|call| call.callee()?.as_function())
+        .filter(|callee| callee.has_exact_definition() && callee.has_cycle());
+    sweeps.next().is_some_and(|first| sweeps.any(|other| other != first))
+}
+
 /// LLVM vectorizes each function right after this pass, so a caller further down the file needs a copy.
 pub fn keep_for_callers(host: &Host) {
     let function = host.function();
     let is_wanted = function.has_exact_definition()
-        && !function.has_attribute("noinline")
+        && (!function.has_attribute("noinline") || function.has_cycle())
         && !function.as_value().name().is_empty()
         && plain_body(host, function).is_some()
         && kept_copy(function).is_none()
@@ -83,13 +102,17 @@ fn plain_body(host: &Host, function: Function) -> Option<Vec<Value>> {
 }
 
 pub fn size_if_inlined(host: &Host, call: Value) -> Option<usize> {
+    size_of_callee(host, call).filter(|_| !host.call_info(call).is_noinline)
+}
+
+fn size_of_callee(host: &Host, call: Value) -> Option<usize> {
     let (caller, callee) =
         (host.function(), call.is(Opcode::LLVMCall).then(|| call.callee()?.as_function())??);
     let is_alike = |name: &&str| callee.string_attribute(name) == caller.string_attribute(name);
     if callee == caller
         || !callee.has_exact_definition()
         || !callee.suits(call)
-        || host.call_info(call).is_noinline
+        || callee.has_attribute("optnone")
         || callee.has_attribute("strictfp")
         || !["target-features", "polly.skip.fn", "denormal-fp-math"].iter().all(is_alike)
     {

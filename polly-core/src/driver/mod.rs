@@ -1,5 +1,6 @@
 //! Runs the optimizer on a function: picks regions, plans each, and commits the result.
 
+mod allocations;
 mod copies;
 mod exits;
 mod inlining;

@@ -2,7 +2,7 @@
 
 use llvm_bridge::{Function, Host};
 
-use super::{copies, exits, inlining, odd_widths, switches};
+use super::{allocations, copies, exits, inlining, odd_widths, switches};
 use crate::frontend::cfg::{BlockId, Cfg};
 
 /// What turns front-end output into loops with counters in registers.
@@ -39,6 +39,9 @@ pub fn prepare(
     }
     if odd_widths::split_accesses(draft, &cfg) {
         cfg = after(&[FOLDING, LOOP_FORM]);
+    }
+    if has_own_order {
+        allocations::merge_copies(host, draft, &cfg);
     }
     if has_own_order && copies::expand(host, draft, &cfg) {
         cfg = after(&[SAME_FIELDS, LOOP_FORM]);

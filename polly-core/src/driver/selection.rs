@@ -220,8 +220,9 @@ impl<'a> Selector<'a> {
                     |change| change.program.buffers.is_empty() || self.options.greedy_fusion,
                 )
             });
+            let is_copied_row = self.cfg.loops[header].source_height > 1;
             let follows_as_copy = *header != first && is_copy(self.cfg, *header);
-            is_plain && (follows_as_copy || is_of_interest(self.cfg, *header, self.options))
+            is_plain && (is_copied_row || follows_as_copy || is_of_interest(self.cfg, *header, self.options))
         };
         let runs =
             std::iter::successors(Some(Region::of_nest(self.cfg, first)), |region| region.extended(self.cfg));
@@ -335,7 +336,7 @@ impl<'a> Selector<'a> {
         if region.has_property(self.cfg, DONE) {
             return Err(Stop::no_gain("its inner loops were optimized earlier"));
         }
-        if !is_of_interest(self.cfg, region.nests[0], self.options) {
+        if region.nests.len() == 1 && !is_of_interest(self.cfg, region.nests[0], self.options) {
             return Err(Stop::no_gain("a single loop has no other order, and LLVM's vectorizer comes next"));
         }
         Ok(())

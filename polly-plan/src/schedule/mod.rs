@@ -36,12 +36,13 @@ use group::Item;
 use crate::budget;
 use crate::dependences::Dependence;
 use crate::machine::Machine;
+use crate::math::unique;
 use crate::model::{Former, Model};
 use crate::options::Options;
 use crate::plan::{Node, Plan};
 use crate::verdict::Stop;
 
-/// With `must_fuse`, the region is several nests, and is of interest only if they fuse, or have become one.
+/// With `must_fuse`, the region is several nests, and is of interest only if they fuse, or have lost copies.
 pub fn search(
     model: &Model,
     dependences: &[Dependence],
@@ -51,10 +52,11 @@ pub fn search(
 ) -> Result<Plan, Stop> {
     let context = Context::new(model, dependences, machine, options, strategies::ALL);
     let items = Item::of_source(model);
-    let first = model.stmts.first().and_then(|stmt| stmt.place.loops.first());
-    let is_one_nest = model.loops.iter().any(|own| own.former == Some(Former::Temporary))
-        && model.stmts.iter().all(|stmt| stmt.place.loops.first() == first);
-    let found = match must_fuse && !is_one_nest {
+    let nests = unique(model.stmts.iter().filter_map(|stmt| stmt.place.loops.first()));
+    // A statement that reads its own target through shifted copies still needs a second nest.
+    let has_lost_copies =
+        model.loops.iter().any(|own| own.former == Some(Former::Temporary)) && nests.len() <= 2;
+    let found = match must_fuse && !has_lost_copies {
         true => strategies::fusion::propose(&context, &context.group(items)),
         false => context.cheapest(items),
     };

@@ -8,13 +8,15 @@
 //! ```
 //!
 //! Valid if nothing else uses `T`, the copy is a nest of its own that comes next and has the same
-//! iterations, each iteration has its own cell of `T`, and the first nest writes nothing else to `A` and
+//! iterations and tests, each iteration has its own cell of `T`, and the first nest writes nothing else to `A` and
 //! reads no cell of it after the iteration that now stores there.
 
 use crate::budget;
 use crate::dependences::{earlier_at, same_cell};
 use crate::math::{Aff, Var};
-use crate::model::{Access, Former, Model, Stmt};
+use crate::model::{Access, Expr, ExprId, Exprs, Former, Model, Stmt};
+
+const MOST_TEST_DEPTH: u32 = 4;
 
 pub fn assign_directly(model: &mut Model) {
     while let Some((store, target)) = next_pair(model) {
@@ -48,8 +50,6 @@ fn final_cell(model: &Model, index: usize) -> Option<Access> {
     let is_alone = |next: &Stmt| next.place.shared_loops(&copy.place).len() <= depth;
     let is_plain = |access: &Access| access.dynamics.is_empty() && access.ty.bits() == store.target.ty.bits();
     if depth == store.place.loops.len()
-        || store.place.loops.len() != copy.place.loops.len()
-        || !(store.place.when.is_empty() && copy.place.when.is_empty())
         || !model.stmts.get(index + 2).is_none_or(is_alone)
         || !(is_plain(read) && is_plain(&copy.target))
         || copy.target.array == read.array
@@ -58,13 +58,53 @@ fn final_cell(model: &Model, index: usize) -> Option<Access> {
         return None;
     }
     let renamed = |var: Var| {
-        copy.place.loops.iter().position(|&own| own == var).map(|level| Aff::from(store.place.loops[level]))
+        store.place.loops.get(copy.place.loops.iter().position(|&own| own == var)?).map(|&own| Aff::from(own))
     };
-    let domain: Vec<_> = copy.place.domain.iter().map(|bound| bound.map(&renamed)).collect();
-    let is_same = read.map_address(&renamed).same_address(&store.target)
-        && model.system(&domain).implies_all(&store.place.domain)
-        && model.system(&store.place.domain).implies_all(&domain);
+    let is_same = have_same_iterations(model, index, index + 1)
+        && read.map_address(&renamed).same_address(&store.target);
     is_same.then(|| Access { ty: store.target.ty, ..copy.target.map_address(&renamed) })
+}
+
+/// Whether two statements run for the same values of their counters. Their tests must read only what neither they
+/// nor their nests, nor anything between, write.
+pub fn have_same_iterations(model: &Model, first: usize, second: usize) -> bool {
+    let (one, other) = (&model.stmts[first].place, &model.stmts[second].place);
+    if one.loops.len() != other.loops.len() || one.when.len() != other.when.len() {
+        return false;
+    }
+    let renamed =
+        |var: Var| other.loops.iter().position(|&own| own == var).map(|level| Aff::from(one.loops[level]));
+    let (domain, depth) =
+        (Vec::from_iter(other.domain.iter().map(|bound| bound.map(&renamed))), one.shared_loops(other).len());
+    let runs_meanwhile = |(index, stmt): &(usize, &Stmt)| {
+        (first..=second).contains(index)
+            || [one, other].iter().any(|end| stmt.place.shared_loops(end).len() > depth)
+    };
+    let may_change = |read: &&Access| {
+        model.stmts.iter().enumerate().filter(runs_meanwhile).any(|(_, stmt)| stmt.target.array == read.array)
+    };
+    one.when.iter().zip(&other.when).all(|(&a, &b)| is_renamed(&model.exprs, a, b, &renamed, MOST_TEST_DEPTH))
+        && !model.exprs.loads(&one.when).iter().any(may_change)
+        && model.system(&domain).implies_all(&one.domain)
+        && model.system(&one.domain).implies_all(&domain)
+}
+
+/// Whether the second is the first, with other counters.
+fn is_renamed(
+    exprs: &Exprs,
+    first: ExprId,
+    second: ExprId,
+    renamed: &impl Fn(Var) -> Option<Aff>,
+    depth: u32,
+) -> bool {
+    match (&exprs[first], &exprs[second]) {
+        (Expr::Apply { op, ty, args, .. }, Expr::Apply { op: other, ty: other_ty, args: others, .. }) => {
+            (op, ty) == (other, other_ty)
+                && depth > 0
+                && args.iter().zip(others).all(|(&a, &b)| is_renamed(exprs, a, b, renamed, depth - 1))
+        }
+        (one, other) => one.operands().is_empty() && *one == other.clone().map_vars(renamed),
+    }
 }
 
 /// Whether the store's nest cannot tell that `target` is written at once.

@@ -19,10 +19,12 @@ mod homes;
 mod leftovers;
 mod maxima;
 mod overwritten;
+mod packed;
 mod pivots;
 mod private;
 mod products;
 mod reuse;
+mod shifted;
 mod tallies;
 mod triangles;
 mod unused;
@@ -49,6 +51,10 @@ pub fn simplify(model: &mut Model, isl: &isl::Ctx, has_own_order: bool) -> Resul
     }
     fills::retype_fills(model, has_own_order);
     if has_own_order {
+        if packed::unpack(model) {
+            remove_dead_statements(model);
+        }
+        shifted::read_originals(model);
         copies::assign_directly(model);
     }
     products::regroup_and_contract(model);

@@ -95,8 +95,16 @@ impl<'a> GuardBuilder<'a> {
         let is_present = self.output.model.exprs.apply(Op::ICmp("ne"), Ty::BOOL, &operands);
         self.prover().back_at(0, |prover| prover.add_check(Test::Holds(is_present), Purpose::Path));
         for hoisted in loads {
-            let inner = self.itinerary.places[&self.block(hoisted.load)].loops.last();
-            inner.inspect(|inner| self.output.model.loops[inner.index()].was_irregular = true);
+            let (model, loops) =
+                (&mut self.output.model, &self.itinerary.places[&self.scope.inside(hoisted.load)?].loops);
+            let mut accesses = model
+                .stmts
+                .iter()
+                .filter(|stmt| stmt.place.loops == *loops)
+                .flat_map(|stmt| stmt.accesses(&model.exprs));
+            if let Some(inner) = loops.last().filter(|_| accesses.all(|access| access.dynamics.is_empty())) {
+                model.loops[inner.index()].was_irregular = true;
+            }
         }
         Some(time.max(1))
     }

@@ -28,6 +28,8 @@ pub struct CfgLoop {
     pub blocks: Vec<BlockId>,
     /// 1 for an innermost loop.
     pub height: usize,
+    /// The same, counting the inner loops that LLVM has turned into `memcpy`.
+    pub source_height: usize,
 }
 
 pub struct Cfg {
@@ -63,17 +65,23 @@ impl Cfg {
                     })
                     .push(id);
             }
+            let is_copy = |own: Value| {
+                own.intrinsic().is_some_and(|name| name == "memcpy") && !own.operand(2).is_constant()
+            };
+            let has_copy = header.is_some() && info.block.instructions().any(is_copy);
             for (rise, header) in cfg.loops_around(id).into_iter().rev().enumerate() {
                 let around = cfg.loops.get_mut(&header).expect("seen first");
                 around.blocks.push(id);
                 around.height = around.height.max(rise + 1);
+                around.source_height = around.source_height.max(rise + 1 + usize::from(has_copy));
             }
         }
         for id in (0..cfg.nodes.len()).rev() {
             for successor in polly_plan::math::unique(cfg.nodes[id].successors.clone()) {
                 cfg.nodes[successor].predecessors.insert(0, id);
             }
-            let deepest = cfg.nodes[id].deepest_nest.max(cfg.loops.get(&id).map_or(0, |own| own.height));
+            let deepest =
+                cfg.nodes[id].deepest_nest.max(cfg.loops.get(&id).map_or(0, |own| own.source_height));
             cfg.nodes[id].deepest_nest = deepest;
             if let Some(dominator) = cfg.nodes[id].dominator {
                 cfg.nodes[dominator].deepest_nest = cfg.nodes[dominator].deepest_nest.max(deepest);

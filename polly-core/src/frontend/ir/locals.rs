@@ -16,6 +16,20 @@ pub fn is_dead_after(host: &Host, cfg: &Cfg, region: &Region, object: Value) -> 
         return false;
     }
     let readers: FxHashSet<_> = uses.iter().flat_map(|&user| readers(user, &uses, object)).collect();
+    !follows(cfg, region, object, &readers)
+}
+
+/// The same, for any use of an allocation but its release. Those in other copies of the region's loops do not follow it.
+pub fn is_only_freed_after(host: &Host, cfg: &Cfg, region: &Region, allocation: Value) -> bool {
+    let Some(uses) = temporaries::uses(host, allocation).filter(|_| !may_come_back(cfg)) else {
+        return false;
+    };
+    let others = uses.into_iter().filter(|&user| !temporaries::only_releases(host, user));
+    !follows(cfg, region, allocation, &others.collect())
+}
+
+/// Whether one of these uses may run after the region, before the object's lifetime ends or restarts.
+fn follows(cfg: &Cfg, region: &Region, object: Value, readers: &FxHashSet<Value>) -> bool {
     let exit = region.nests.last().and_then(|&last| cfg.main_exit(last));
     let (mut pending, mut seen) = (Vec::from_iter(exit.map(|(_, to)| to)), FxHashSet::default());
     let is_marker = |user: &Value| user.is_lifetime_marker();
@@ -28,12 +42,12 @@ pub fn is_dead_after(host: &Host, cfg: &Cfg, region: &Region, object: Value) -> 
         }
         let mut instructions = cfg.nodes[id].block.instructions().take_while(|_| eventful.contains(&id));
         match instructions.find(|user| readers.contains(user) || markers.contains(user)) {
-            Some(first) if readers.contains(&first) => return false,
+            Some(first) if readers.contains(&first) => return true,
             Some(_) => {}
             None => pending.extend(&cfg.nodes[id].successors),
         }
     }
-    polly_plan::budget::spend(seen.len() as u64)
+    !polly_plan::budget::spend(seen.len() as u64)
 }
 
 /// Whether `longjmp` can lead back into the function, on a way that its blocks do not show. That leaves a

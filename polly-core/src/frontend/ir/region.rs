@@ -53,7 +53,17 @@ impl Region {
         while let Some(way) = ways.pop() {
             let end = *way.last()?;
             if cfg.loops.get(&end).is_some_and(|next| next.parent == parent) {
-                let rank = |way: &[BlockId]| (cfg.loops[&way[way.len() - 1]].height, usize::MAX - way.len());
+                let rank = |way: &[BlockId]| {
+                    let next = way[way.len() - 1];
+                    let is_odd = |step: &[BlockId]| {
+                        let test = cfg.terminator(step[0]).branch_condition();
+                        test.is_some_and(|test| {
+                            is_odd_stride(test, cfg.nodes[step[0]].successors[0] == step[1])
+                        })
+                    };
+                    let is_usual = !is_side_copy(cfg, next) && !way.windows(2).any(is_odd);
+                    (cfg.loops[&next].source_height, is_usual, usize::MAX - way.len())
+                };
                 best = best.filter(|best| rank(best) >= rank(&way)).or(Some(way));
             } else if way.len() < LONGEST_WAY
                 && cfg.nodes[end].header == parent

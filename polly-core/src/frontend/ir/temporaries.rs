@@ -18,6 +18,10 @@ fn calls(host: &Host, call: Value, names: &[&str]) -> bool {
         && host.call_info(call).is_library_function
 }
 
+pub fn is_malloc(host: &Host, call: Value) -> bool {
+    calls(host, call, &ALLOCATORS[..1])
+}
+
 /// All that uses an allocation, if it is a temporary.
 pub fn uses(host: &Host, allocation: Value) -> Option<Vec<Value>> {
     (allocation.is(Opcode::LLVMAlloca) || calls(host, allocation, &ALLOCATORS)).then_some(())?;

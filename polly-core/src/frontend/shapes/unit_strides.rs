@@ -1,16 +1,17 @@
 //! Strides that are known only at run time, and are nearly always one element.
 
-use llvm_bridge::{Opcode, Value};
+use llvm_bridge::Value;
 use polly_plan::math::{Aff, Poly, Term, Var, unique};
 use polly_plan::model::{Access, Model, ParamDef, Purpose, Storage};
 
-use crate::frontend::ir::pointers::{is_field, offset_chain};
+use crate::frontend::ir::descriptors::{DIMENSIONS, STRIDE};
+use crate::frontend::ir::pointers::field_of;
 use crate::frontend::prover::Prover;
 use crate::frontend::scope::Scope;
 use crate::frontend::symbols::SymbolTable;
 
 /// In a Fortran array's descriptor, the bytes from its address to the stride of its first dimension.
-const FIRST_STRIDE: i64 = 40;
+const FIRST_STRIDE: i64 = DIMENSIONS + STRIDE;
 
 /// A parameter, and the value that makes it a step of one element.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -21,7 +22,7 @@ pub struct UnitStride {
 
 /// The strides of the first dimensions of Fortran's pointer and assumed-shape arrays.
 pub fn in_descriptors(scope: &Scope, symbols: &SymbolTable, model: &Model) -> Vec<UnitStride> {
-    let field = |param: Var| field_of(scope, *symbols.origins.get(&param)?);
+    let field = |param: Var| field_of(scope.source.function, *symbols.origins.get(&param)?);
     let mut strides = Vec::new();
     for access in model.accesses() {
         let Storage::Memory(base) = model.array(access.array).storage else { continue };
@@ -88,18 +89,6 @@ pub fn of_vectors(scope: &Scope, symbols: &SymbolTable, model: &Model) -> Vec<Va
         .filter_map(|step| symbols.origins.get(step))
         .flat_map(|&origin| symbols.loads_of_same_cell(origin))
         .collect()
-}
-
-/// For a load of a field: the struct, and the field's offset.
-fn field_of(scope: &Scope, load: Value) -> Option<(Value, i64)> {
-    let mut offset = 0i64;
-    for pointer in offset_chain(load.is(Opcode::LLVMLoad).then(|| load.operand(0))?) {
-        if !is_field(pointer) {
-            return Some((pointer, offset));
-        }
-        offset = offset.checked_add(scope.source.function.gep_offset(pointer)?.constant)?;
-    }
-    None
 }
 
 /// flang has a stride both in bytes and divided into elements. Where that is exact, the second serves for both.

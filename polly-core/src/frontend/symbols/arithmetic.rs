@@ -41,6 +41,11 @@ impl Symbolizer<'_> {
             LLVMPtrToInt if ty == Ty::INDEX => self.symbol(value.operand(0)).map(Symbol::inexact),
             LLVMTrunc if ty.bits() >= 32 => self.symbol(value.operand(0)).map(Symbol::inexact),
             LLVMCall | LLVMZExt if let Some(one) = self.first_step(value) => Some(one),
+            LLVMSRem | LLVMSelect | LLVMSExt | LLVMZExt
+                if let Some(amount) = self.shift_amount(value, ty) =>
+            {
+                Some(amount)
+            }
             LLVMSExt | LLVMZExt if scalar_type(value.operand(0).ty()) == Some(Ty::BOOL) => {
                 self.opaque_param(value, ty).or_else(|| Some(self.truth_value(value)))
             }
@@ -54,6 +59,7 @@ impl Symbolizer<'_> {
                     Some(self.varying(value, Form::Within(0, (1 << bits) - 1), []))
                 }),
             LLVMAnd => self.masked(value, ty, constant(1)?),
+
             LLVMSDiv | LLVMUDiv | LLVMSRem | LLVMURem if let Some(part) = self.by_rows(value) => Some(part),
             LLVMAShr | LLVMLShr | LLVMSDiv | LLVMUDiv => self.quotient(value, ty),
             LLVMGetElementPtr => self.address(value),

@@ -13,6 +13,7 @@ mod liveness;
 mod loads;
 mod phis;
 mod rotation;
+mod shifts;
 mod symbol;
 mod trips;
 

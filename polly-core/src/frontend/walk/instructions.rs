@@ -8,7 +8,7 @@ use polly_plan::verdict::{Refusal, Stop};
 use super::Walker;
 use crate::frontend::ir::callees::refusal_of;
 use crate::frontend::ir::pointers::root_pointer;
-use crate::frontend::ir::{effects, temporaries};
+use crate::frontend::ir::{effects, locals, temporaries};
 use crate::frontend::operations::{Callee, classify_call, lanes, restores_stack};
 use crate::frontend::symbols::Condition;
 
@@ -38,15 +38,13 @@ impl Walker<'_> {
                     uses.into_iter().partition(|&user| self.scope.inside(user).is_some());
                 let is_freed_later = place.loops.is_empty()
                     && instruction.is(Opcode::LLVMCall)
-                    && outside.iter().all(|&user| temporaries::only_releases(host, user));
+                    && locals::is_only_freed_after(host, self.scope.cfg, self.scope.region, instruction);
                 if inside.iter().any(|user| user.is(Opcode::LLVMPHI))
                     || !(outside.is_empty() || is_freed_later)
                 {
                     return Err(Refusal::Allocation.into());
                 }
-                // The new loops allocate nothing, and leave nothing to free.
-                let null = self.output.outside_scalar(instruction.ty().zero(), Ty::Pointer);
-                self.handed_out.extend((!outside.is_empty()).then_some((instruction, null)));
+                self.freed_later.extend(is_freed_later.then_some(instruction));
                 if instruction.is(Opcode::LLVMCall) && temporaries::may_fail(host, instruction) {
                     self.confine_size(instruction, place)?;
                 }
@@ -178,10 +176,15 @@ impl Walker<'_> {
         let fill = (callee == Callee::Fill).then(|| call.operand(1));
         let mut word =
             gcd(if fill.is_some_and(|byte| byte.as_int().is_none()) { 1 } else { 8 }, length.poly.content());
-        for pointer in call.operands().take(if fill.is_some() { 1 } else { 2 }) {
+        for (end, pointer) in call.operands().take(if fill.is_some() { 1 } else { 2 }).enumerate() {
             let offset = self.symbolizer().symbol(pointer).map(|symbol| {
-                symbol.poly.filter(|monomial, _| {
-                    !monomial.iter().any(|&var| self.symbols.dynamics.is_pointer(&self.output.model, var))
+                symbol.poly.filter(|monomial, step| {
+                    // A source may have a stride in bytes, as in a descriptor.
+                    let is_byte_stride = end == 1 && step.abs() == 1 && monomial.len() > 1;
+                    !is_byte_stride
+                        && !monomial
+                            .iter()
+                            .any(|&var| self.symbols.dynamics.is_pointer(&self.output.model, var))
                 })
             });
             word = gcd(word, offset.map_or(1, |offset| offset.content()));

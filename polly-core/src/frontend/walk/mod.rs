@@ -17,6 +17,7 @@ use variables::{HeldValues, Variables};
 use super::cfg::BlockId;
 use super::output::Output;
 use super::prover::{Assumptions, Prover, WalkPosition};
+use super::root_pointer;
 use super::scope::Scope;
 use super::symbols::{RowPointer, SymbolTable, Symbolizer};
 
@@ -47,8 +48,8 @@ struct Walker<'a> {
     /// The scalar that holds each lane of a load, call or phi.
     temporaries: FxHashMap<(Value, u32), Access>,
     expressions: LaneValues,
-    /// Values that later code gets in place of those which the region uses.
-    handed_out: FxHashMap<Value, ExprId>,
+    /// Allocations between the nests. The new loops make none, and hand out null.
+    freed_later: Vec<Value>,
     /// The instruction to blame for a refusal.
     current: Option<Value>,
 }
@@ -91,7 +92,7 @@ pub fn write_statements<'a>(
         variables: Variables::new(scope),
         temporaries: FxHashMap::default(),
         expressions: LaneValues::default(),
-        handed_out: FxHashMap::default(),
+        freed_later: Vec::new(),
         current: None,
     };
     walker.learn_assumptions();
@@ -151,8 +152,8 @@ impl Walker<'_> {
         let values = arrival.and_then(|arrival| arrival.values).ok_or(Refusal::TangledFlow)?;
         let mut results: Vec<_> = cfg.nodes[exit].block.phis().map(|phi| (phi, values[&(phi, 0)])).collect();
         for value in self.scope.values_used_later() {
-            let replacement = self.handed_out.get(&value).copied();
-            results.push((value, replacement.map_or_else(|| self.data(value, 0), Ok)?));
+            let own = if self.freed_later.contains(&root_pointer(value)) { value.ty().zero() } else { value };
+            results.push((value, self.data(own, 0)?));
         }
         for (value, expr) in results {
             if value.ty().lanes().is_some() {

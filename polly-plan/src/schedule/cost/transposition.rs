@@ -14,6 +14,8 @@ pub struct Transposition {
     pub cycles: f64,
     /// Shorter rows are mostly ends.
     pub least_trips: i64,
+    /// Rows of whole blocks have no ends, and need only this many.
+    pub least_whole_trips: Option<i64>,
     /// At least zero unless the rows evict each other before they are written.
     pub stays_cached: Vec<Term>,
 }
@@ -80,6 +82,7 @@ impl Transposition {
                     as i64)
                     .max(2 * steps)
                     .max(ramp * vectors * width),
+                least_whole_trips: (ramp == 0).then_some(2 * steps),
                 stays_cached: stays_cached.clone(),
             }
         };

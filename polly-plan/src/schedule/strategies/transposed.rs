@@ -9,7 +9,7 @@
 //!
 //! Valid since no dependence crosses the rows, and each row keeps its order.
 
-use crate::math::Var;
+use crate::math::{Term, Var};
 use crate::plan::{Loop, Step};
 use crate::schedule::candidate::Candidate;
 use crate::schedule::context::Context;
@@ -37,7 +37,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
             .into_iter()
             .filter(move |option| (option.shape.vectors * width) as f64 <= rows)
     });
-    let Transposition { shape, steps, cycles, least_trips, stays_cached } =
+    let Transposition { shape, steps, cycles, least_trips, least_whole_trips, stays_cached } =
         options.min_by(|a, b| a.cycles.total_cmp(&b.cycles))?;
     let (lanes, rows) = (shape.lanes?, shape.vectors * width);
 
@@ -54,8 +54,14 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
 
     let mut loops = context.large_loops(group, outside.into_iter().chain([lanes]).chain(inner));
     loops.push((lanes, rows as f64));
-    let pays_when =
-        vec![context.extents.count(stmt, along) - least_trips, context.extents.count(stmt, lanes) - rows];
+    let length = context.extents.count(stmt, along);
+    let is_whole = |least: i64| {
+        Term::min([length.clone().over(steps).times(steps) - length.clone(), length.clone() - least])
+    };
+    let pays_when = vec![
+        Term::max(least_whole_trips.map(is_whole).into_iter().chain([length.clone() - least_trips])),
+        context.extents.count(stmt, lanes) - rows,
+    ];
     Some(nest.finish(
         &shape,
         Cost { cached: cycles, traffic: cost::traffic(machine, &body, &loops) },

@@ -54,7 +54,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let trips = length.min(group.items[0].swept_width.map_or(f64::MAX, |width| width as f64));
     let shape = Arrangement { lanes: Some(rows), ..Arrangement::along(vec![inner]) };
     let options = Transposition::all(machine, &body, shape, latency, 2 * skew, trips).into_iter();
-    let Transposition { shape, steps, cycles, least_trips, stays_cached } =
+    let Transposition { shape, steps, cycles, least_trips, stays_cached, .. } =
         options.min_by(|a, b| a.cycles.total_cmp(&b.cycles))?;
 
     let mut nest = PartialNest::new(context, &group.items);
