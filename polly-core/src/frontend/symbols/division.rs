@@ -87,7 +87,15 @@ impl Symbolizer<'_> {
         let varying = dividend.poly.vars().into_iter().filter(|var| !var.is_param());
         let mut parts: Vec<_> =
             varying.map(|var| (dividend.poly.coefficient(var), Poly::from(var))).collect();
-        parts.push((dividend.poly.invariant_part(), 1.into()));
+        // Multiples of a stride keep their form, since that must be divisible anyway.
+        let mut invariant = dividend.poly.invariant_part();
+        for stride in parts.iter().filter_map(|(step, _)| step.as_var().or((-step.clone()).as_var())) {
+            let share = Poly::from(&self.output.model.name_formula(Term::from(stride).over(divisor)));
+            if invariant.coefficient(stride).fits_product(&(share.clone() * divisor)) {
+                invariant = invariant.substitute(stride, &(share * divisor));
+            }
+        }
+        parts.push((invariant, 1.into()));
         let mut result = Symbol { poly: Poly::default(), ..dividend };
         for (factor, var) in parts {
             let whole = factor.filter(|_, coefficient| coefficient % divisor == 0);

@@ -11,6 +11,8 @@ use super::{Needs, Symbol, Symbolizer};
 use crate::frontend::descriptors;
 
 const LONGEST_SHIFT: i64 = 16;
+/// In a shorter one the two ends may meet, which would take cases of its own.
+const SHORTEST_ARRAY: i64 = 5;
 /// Of the operations between the remainder and the amount.
 const DEPTH: u32 = 4;
 /// The sizes at which the amount is tried.
@@ -23,9 +25,15 @@ impl Symbolizer<'_> {
         let (slope, first) = (second?.checked_sub(first?).filter(|slope| (0..=1).contains(slope))?, first?);
         let size = self.signed(size).filter(|size| size.poly.is_invariant())?;
         let (actual, guess) =
-            (self.opaque_param(value, ty)?, size.poly * slope + Poly::from(first - slope * SAMPLE));
+            (self.opaque_param(value, ty)?, size.poly.clone() * slope + Poly::from(first - slope * SAMPLE));
         let needs = Needs::guess_zero(actual.poly - &guess);
-        Some(Symbol::exactly(guess).needing(needs).needing(actual.needs).needing(size.needs))
+        Some(
+            Symbol::exactly(guess)
+                .needing(needs)
+                .needing(actual.needs)
+                .needing(size.needs)
+                .if_at_least_zero([size.poly - SHORTEST_ARRAY]),
+        )
     }
 }
 
