@@ -50,9 +50,13 @@ fn is_debian_12() -> bool {
     ["ID=debian", "VERSION_ID=\"12\""].iter().all(|wanted| release.lines().any(|line| line == *wanted))
 }
 
-fn apt_get() -> Command {
+pub fn is_root() -> bool {
     // SAFETY: `geteuid` has no preconditions.
-    let mut command = Command::new(if unsafe { libc::geteuid() } == 0 { "env" } else { "sudo" });
+    unsafe { libc::geteuid() == 0 }
+}
+
+fn apt_get() -> Command {
+    let mut command = Command::new(if is_root() { "env" } else { "sudo" });
     command.args(["DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]);
     command
 }

@@ -110,7 +110,7 @@ pub struct Array {
 }
 
 /// Where statements run: inside which loops, and under which conditions.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Place {
     /// Counters, outermost first.
     pub loops: Vec<Var>,

@@ -35,6 +35,7 @@ pub fn run(job: &Job, mut model: Model, findings: &mut Findings, observer: &mut 
     findings.loops = job.classify_loops(&model)?;
     job.restructure(&mut model, &isl)?;
     let removal = job.remove_dead_instances(&mut model);
+    removal.note().inspect(|_| log::debug!("used simplify/dead"));
     observer.notify(StageEnd::Simplified(&model, &parameters));
 
     job.reach(Stage::Dependences)?;

@@ -1,6 +1,6 @@
 //! What a strategy proposes: loops for a group, with their predicted cost.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::cost::{Arrangement, Cost};
 use super::decision::Decision;
@@ -17,6 +17,8 @@ pub struct Candidate {
     pub localities: Vec<Locality>,
     /// Tile loops that no dependence crosses backward, in their own direction or in that of the next.
     pub pipelines: Vec<Var>,
+    /// Those that have proposed a part of it.
+    pub strategies: BTreeSet<&'static str>,
 }
 
 /// How a statement is going to run.
@@ -40,8 +42,8 @@ pub struct Locality {
 
 impl Candidate {
     fn of(node: Node) -> Self {
-        let (decisions, estimates, localities, pipelines) = Default::default();
-        Self { node, decisions, estimates, localities, pipelines }
+        let (decisions, estimates, localities, pipelines, strategies) = Default::default();
+        Self { node, decisions, estimates, localities, pipelines, strategies }
     }
 
     /// For items that have all their loops. What is left of their dependences follows the source.
@@ -57,6 +59,7 @@ impl Candidate {
             whole.decisions.extend(part.decisions);
             whole.localities.extend(part.localities);
             whole.pipelines.extend(part.pipelines);
+            whole.strategies.extend(part.strategies);
             for (stmt, new) in part.estimates {
                 if whole.estimates.get(&stmt).is_none_or(|old| new.cost.cached < old.cost.cached) {
                     whole.estimates.insert(stmt, new);
@@ -74,6 +77,11 @@ impl Candidate {
 
     pub fn within(self, frames: Vec<Frame>) -> Self {
         Self { node: frames.into_iter().rfold(self.node, Node::within), ..self }
+    }
+
+    pub fn proposed_by(mut self, strategy: &'static str) -> Self {
+        self.strategies.insert(strategy);
+        self
     }
 
     pub fn deciding(mut self, decision: Decision) -> Self {

@@ -31,7 +31,7 @@ pub struct Context<'a> {
     pub options: &'a Options,
     pub extents: Extents<'a>,
     pub tiles: TileSizes<'a>,
-    strategies: &'a [Strategy],
+    strategies: &'a [(&'static str, Strategy)],
     steps_at_start: u64,
     // These two only hand out fresh names. A name that a losing candidate took stays unused.
     levels: RefCell<Vec<String>>,
@@ -44,7 +44,7 @@ impl<'a> Context<'a> {
         dependences: &'a [Dependence],
         machine: &'a Machine,
         options: &'a Options,
-        strategies: &'a [Strategy],
+        strategies: &'a [(&'static str, Strategy)],
     ) -> Self {
         Self {
             model,
@@ -72,7 +72,7 @@ impl<'a> Context<'a> {
         let is_in_block = group.items.iter().flat_map(|item| &item.axes).any(|axis| axis.blockings > 0);
         let rival_steps = if is_in_block { 0 } else { TUNING.rival_steps };
         let (mut best, mut has_searched) = (None, false);
-        for strategy in self.strategies {
+        for (name, strategy) in self.strategies {
             let rival = match strategy {
                 Strategy::Kernel(propose) if takes_kernel => propose(self, &group),
                 Strategy::Outer(propose)
@@ -82,14 +82,14 @@ impl<'a> Context<'a> {
                 }
                 _ => None,
             };
-            best = self.cheaper(best, rival, is_in_block);
+            best = self.cheaper(best, rival.map(|own| own.proposed_by(name)), is_in_block);
         }
         best
     }
 
     /// How a perfect group would run if it stood alone.
     pub fn cheapest_kernel(&self, group: &Group) -> Option<Candidate> {
-        self.strategies.iter().fold(None, |best, strategy| match strategy {
+        self.strategies.iter().fold(None, |best, (_, strategy)| match strategy {
             Strategy::Kernel(propose) => self.cheaper(best, propose(self, group), false),
             Strategy::Outer(_) => best,
         })

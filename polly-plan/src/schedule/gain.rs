@@ -92,6 +92,13 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
             thresholds.push(Term::from(context.machine.caches[1]) - footprint);
         }
         Ok(thresholds)
+    } else if estimate.shape.is_register_tile()
+        && prediction.reuses_data
+        && prediction.cached >= 1.0
+        && prediction.streamed >= TUNING.least_blocked_gain
+    {
+        let excess = Body::new(context.model, [main.stmt]).footprint() - 2 * context.machine.caches[1];
+        Ok([excess].into_iter().chain(estimate.pays_when.clone()).collect())
     } else if options.greedy_fusion && is_fused {
         Ok(Vec::new())
     } else if !localities.is_empty() && prediction.streamed >= TUNING.least_traffic_gain {

@@ -57,7 +57,9 @@ pub fn search(
     let has_lost_copies =
         model.loops.iter().any(|own| own.former == Some(Former::Temporary)) && nests.len() <= 2;
     let found = match must_fuse && !has_lost_copies {
-        true => strategies::fusion::propose(&context, &context.group(items)),
+        true => {
+            strategies::fusion::propose(&context, &context.group(items)).map(|own| own.proposed_by("fusion"))
+        }
         false => context.cheapest(items),
     };
     budget::check()?;
@@ -74,6 +76,7 @@ pub fn search(
             return Err(Stop::NoGain(budget::aside(|| hindrance::explain(&context, &loss, gain.heaviest))));
         }
     };
+    candidate.strategies.iter().for_each(|name| log::debug!("used strategies/{name}"));
     Ok(Plan {
         thresholds,
         thread_threshold: sharing.unwrap_or(0.into()),

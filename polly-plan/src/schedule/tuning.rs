@@ -27,6 +27,8 @@ pub struct Tuning {
     pub least_gain: f64,
     /// The same for a change that only saves traffic, which is easier to predict.
     pub least_traffic_gain: f64,
+    /// The same for a product that gains little while its operands are in the caches.
+    pub least_blocked_gain: f64,
     /// The traffic of statements that no longer share their rows, over what they had together.
     pub lost_reuse: f64,
     /// A candidate must cost less than this share of one that is earlier in the list, and simpler.
@@ -71,6 +73,8 @@ pub struct Tuning {
     pub single_block_size: i64,
     /// The same with two loops, where that product is one of a matrix and a vector: a few vectors, then one.
     pub flat_block_sizes: [i64; 2],
+    /// The rows of a table that go through one such block of its columns before the next.
+    pub panel_rows: i64,
     /// For `-polly-process-unprofitable`: odd, so that small inputs cross every kind of edge.
     pub tiny_block_sizes: [i64; 2],
     /// The ways of a first-level cache, and enough sums in flight to hide their latency.
@@ -98,6 +102,7 @@ pub const TUNING: Tuning = Tuning {
     call_cycles: 8.0,
     least_gain: 1.35,
     least_traffic_gain: 1.1,
+    least_blocked_gain: 2.0,
     lost_reuse: 1.4,
     rival_margin: 0.95,
     tile_margin: 1.15,
@@ -121,6 +126,7 @@ pub const TUNING: Tuning = Tuning {
     block_sizes: [96, 16],
     single_block_size: 32,
     flat_block_sizes: [64, 16],
+    panel_rows: 32,
     tiny_block_sizes: [11, 3],
     strip_rows: 8,
     strip_length: 64,

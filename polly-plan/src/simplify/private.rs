@@ -73,6 +73,7 @@ pub fn privatize_work_arrays(model: &mut Model, isl: &isl::Ctx, may_add_loops: b
         model.map_accesses(|own| if own.array == array { private_cell(private, &scope, own) } else { own });
         // Whoever looks at the array afterwards sees what the last iteration left there.
         if let Some(mut copy) = whole {
+            log::debug!("used simplify/leftovers");
             copy.value = model.exprs.load(&private_cell(private, &scope, copy.target.clone()));
             let last = model.stmts.iter().rposition(|stmt| stmt.place.loops.starts_with(&scope));
             model.stmts.insert(last.expect("the stores are there") + 1, copy);

@@ -57,10 +57,18 @@ fn forward(model: &mut Model, array: ArrayId) -> Option<()> {
         let stmt = &model.stmts[reader];
         stmt.place.loops.contains(&nest) && stmt.target.array != array && !model.is_private(stmt.target.array)
     };
-    let copies_something =
-        stores.iter().any(|&store| model.exprs[model.stmts[store].value].as_load().is_some());
+    // A copy that gathers cells, or that is read many times, may well be worth what it costs.
+    let only_shifts = |&store: &usize| {
+        let (stmt, loops) = (&model.stmts[store], &model.stmts[store].place.loops);
+        let step = |access: &Access| loops.last().map(|&inner| access.offset.coefficient(inner));
+        loops.len() == model.stmts[last].place.loops.len()
+            && model.exprs[stmt.value].as_load().is_some_and(|read| step(read) == step(&stmt.target))
+    };
     if model.stmts[last_store].place.loops.contains(&nest)
-        || !(copies_something && stores.iter().all(is_copy) && readers.iter().all(can_be_split))
+        || !(stores.len() > 1
+            && stores.iter().any(only_shifts)
+            && stores.iter().all(is_copy)
+            && readers.iter().all(can_be_split))
     {
         return None;
     }

@@ -28,8 +28,9 @@ struct Scope {
     is_unsteady: bool,
 }
 
-const MACHINES: [&str; 4] = [r#""x86-64-v3", 256"#, r#""znver4", 512"#, r#""x86-64", 128"#, r#""x86-64", 0"#];
-const OPTIONS: [&str; 9] = [
+pub const MACHINES: [&str; 4] =
+    [r#""x86-64-v3", 256"#, r#""znver4", 512"#, r#""x86-64", 128"#, r#""x86-64", 0"#];
+pub const OPTIONS: [&str; 9] = [
     "-polly-enable-mse",
     "-polly-run-dce",
     "-polly-parallel\", \"-polly-parallel-force",

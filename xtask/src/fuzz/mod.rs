@@ -49,7 +49,7 @@ pub struct Args {
     /// Fail unless this share of the programs ran new loops
     #[arg(long, value_name = "PERCENT", default_value_t = 0)]
     min_transformed: u64,
-    /// Count the nests in whose remark each decision stands
+    /// Count the changed nests in which each rewrite and each strategy took part
     #[arg(long)]
     mechanisms: bool,
     /// Reduce at most this many failing nests

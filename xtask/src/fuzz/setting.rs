@@ -82,6 +82,7 @@ impl Setting {
         // Otherwise the first thread may take every tile of a short nest before the others wake up.
         options.extend(threads.filter(|_| rng.u32(..100) < 70).map(|_| "-polly-scheduling=static"));
         options.extend(campaign.args.options.as_deref());
+        options.extend(campaign.args.mechanisms.then_some(super::mechanisms::LOGGING));
         let mut device = Vec::new();
         if campaign.args.gpu {
             options.retain(|option| !option.starts_with("-polly-optimizer"));

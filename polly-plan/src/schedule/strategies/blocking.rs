@@ -73,6 +73,19 @@ pub fn freeing(context: &Context, group: &Group, least_freedom: usize) -> Option
     }
     let mut nest = PartialNest::new(context, &group.items);
     let block = Block { counter, level: nest.open(counter, Step::Tile(size.into()), false), size };
+    split_off(nest, group, block, (blockings, is_flat), least_freedom)
+}
+
+/// Cuts the items of a nest in which the block is open. `group` has their loops, and was blocked so many times before.
+pub fn split_off(
+    mut nest: PartialNest,
+    group: &Group,
+    block @ Block { counter, size, .. }: Block,
+    (blockings, is_flat): (usize, bool),
+    least_freedom: usize,
+) -> Option<Candidate> {
+    let (context, heaviest) = (nest.context, nest.context.heaviest(group));
+    let main = &group.items[heaviest];
     set_blockings(&mut nest.items, counter, blockings + 1, is_flat);
     let Pieces { items, freedom } =
         best_cut(context, group, &nest.items, heaviest, block, group.parallel().len())?;

@@ -9,6 +9,7 @@
 //! Each row is then a triangular solve along memory, which blocking turns into lanes. Valid if no
 //! dependence leads to a greater `i`. Within a row the source's order stays, and with it all ties.
 
+use super::panels;
 use crate::math::{Aff, Var};
 use crate::plan::Step;
 use crate::schedule::candidate::Candidate;
@@ -33,8 +34,14 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     }
     let mut nest = PartialNest::new(context, &group.items);
     nest.shift(row, &(Aff::from(row) * -2));
-    nest.open(row, Step::Point, false);
-    let candidate = nest.search_inside()?;
+    let in_panels = group.edges.iter().all(|edge| edge.is_forward_in(length));
+    let candidate = in_panels
+        .then(|| panels::open(PartialNest::new(context, &nest.items), row, length))
+        .flatten()
+        .or_else(|| {
+            nest.open(row, Step::Point, false);
+            nest.search_inside()
+        })?;
     let is_blocked = candidate.decisions.iter().any(|decision| matches!(decision, Decision::Block { .. }));
     is_blocked.then(|| candidate.deciding(Decision::Reverse { counter: context.model.name(row) }))
 }

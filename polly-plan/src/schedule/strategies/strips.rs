@@ -28,7 +28,9 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let body = context.body(&group.items);
     let rows = group.parallel().into_iter().find(|&counter| {
         group.axis(counter).tile.is_none_or(|tile| tile.size > TUNING.strip_rows)
-            && body.stmts.iter().all(|stmt| body.stride(&stmt.target, counter).is_far())
+            && body.stmts.iter().all(|stmt| {
+                context.model.is_private(stmt.target.array) || body.stride(&stmt.target, counter).is_far()
+            })
     })?;
     let mut nest = PartialNest::new(context, &group.items);
     nest.open(rows, Step::Tile(TUNING.strip_rows.into()), true);

@@ -173,7 +173,7 @@ impl<'a> Harness<'a> {
         fs::write(&source, text)?;
         let mut command = build.link([&self.driver]).command(&source, binary)?;
         let seconds = COMPILE_SECONDS + COMPILE_SECONDS_EACH * text.matches("KERNEL").count() as u32;
-        command.args(self.campaign.args.mechanisms.then_some("-Rpass=polly-rs"));
+
         let finished = process::attempt_with_cpu_limit(command.arg("-I").arg(support()), seconds)?;
         ensure!(
             finished.status.success(),

@@ -12,7 +12,10 @@ use super::compile_times::CompileTimes;
 use super::{Suite, System};
 use crate::compile::{NATIVE, OPTIONS_VARIABLE};
 use crate::toolchain::Toolchain;
-use crate::{debian_source, paths, process, report};
+use crate::{debian_source, packages, paths, process, report};
+
+/// FLAC's tests expect that a read-only file cannot be written.
+const OBEY_FILE_MODES: [&str; 2] = ["setpriv", "--bounding-set=-dac_override"];
 
 #[derive(Default)]
 pub struct Attempt {
@@ -35,13 +38,19 @@ impl Attempt {
         }
         fs::create_dir_all(&folder)?;
         let tree = folder.join("source");
-        process::capture(Command::new("cp").arg("--archive").arg(source).arg(&tree))?;
+        process::capture(
+            Command::new("cp").args(["--archive", "--no-preserve=ownership"]).arg(source).arg(&tree),
+        )?;
 
         let compilers = CompileTimes::install(toolchain, &folder)?;
         let run = |step: &str, script: &str| -> Result<bool> {
             let log = File::create(folder.join(format!("{step}.log")))?;
             let mut command = Command::new(toolchain.plugin.with_file_name("polly-rs"));
-            command.args(["build", "--", "sh", "-ec", script]).current_dir(&tree);
+            command
+                .args(["build", "--"])
+                .args(OBEY_FILE_MODES.iter().filter(|_| packages::is_root()))
+                .args(["sh", "-ec", script])
+                .current_dir(&tree);
             command.env("POLLY_RS_PLUGIN", &toolchain.plugin).env(OPTIONS_VARIABLE, options);
             command.envs(compilers.clone()).envs(flags());
             Ok(command.stdout(log.try_clone()?).stderr(log).status()?.success())

@@ -28,6 +28,9 @@ use crate::schedule::tuning::TUNING;
 /// What is left of the traffic: the edges of a tile, and the lines that it moves between the caches.
 const TRAFFIC_SHARE: f64 = 0.25;
 
+/// Whole groups of rows, of each size that a sweep may take.
+const BAND_ROWS: i64 = 12;
+
 pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let (model, options) = (context.model, context.options);
     if !options.reschedule || !options.tiling || context.parts(group).len() > 1 {
@@ -90,6 +93,13 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         }
     }
     nest.open(time, Step::Point, false);
+    // Within a step too, each sweep finds the rows that the one before has just left.
+    if rank == 2 && !group.is_perfect() {
+        let rows = coordinates[heaviest][0].vars().find(|var| var.is_counter()).unwrap_or(time);
+        let size = if options.process_unprofitable { TUNING.tiny_block_sizes[1] } else { BAND_ROWS };
+        let own = nest.new_loop(rows, Step::Tile(size.into()), false);
+        nest.open_over(own, |_, item| tiled[0][position(item)].clone());
+    }
     nest.items.iter_mut().for_each(|item| item.swept_width = Some(width));
 
     let mut locality = context.locality(&group.items, context.machine.caches[2] / 3);
@@ -138,7 +148,7 @@ fn tile_sizes(context: &Context, group: &Group, rank: usize) -> Vec<i64> {
         1 => vec![caches[0] / 2 / bytes / 64 * 64],
         // Whole groups of rows, which a sweep in place runs as a wavefront.
         2 if group.is_perfect() => vec![(caches[1] / 2 / bytes / 1024 / 48).max(1) * 48, 1024],
-        2 => vec![(caches[1] / 2 / bytes / 512 / 12).max(1) * 12, 512],
+        2 => vec![(caches[1] / 2 / bytes / 512 / BAND_ROWS).max(1) * BAND_ROWS, 512],
         _ => {
             let side = ((caches[1] / bytes / 216) as f64).sqrt().max(8.0) as i64;
             [vec![side / TUNING.swept_planes * TUNING.swept_planes; rank - 1], vec![1024]].concat()
