@@ -449,6 +449,17 @@ impl Value {
         self
     }
 
+    /// Withdraws what a call promises about the pointer that is its first argument.
+    pub fn allow_null_argument(self) {
+        assert!(self.is(Opcode::LLVMCall) && !self.arguments().is_empty());
+        for name in ["nonnull", "dereferenceable"] {
+            unsafe {
+                let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+                LLVMRemoveCallSiteEnumAttribute(self.raw(), 1, kind);
+            }
+        }
+    }
+
     /// Removes an instruction that nothing uses. Its handle is dead afterwards.
     pub fn erase(self) {
         assert!(self.is_instruction() && self.users().next().is_none());

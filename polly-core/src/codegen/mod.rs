@@ -262,6 +262,7 @@ fn define_results(change: &Change, results: &[Value], end: Block) {
         change.links.results.iter().zip(results).partition(|(old, _)| is_merged_at_exit(**old, &change.site));
     phis.into_iter().for_each(|(phi, &new)| phi.add_incoming(new, end));
     others.into_iter().for_each(|(old, &new)| old.add_definition(new, end));
+    change.links.later_releases.iter().for_each(|release| release.allow_null_argument());
 }
 
 /// The blocks around the original loops, in the order in which they run. `before` and `end` have no

@@ -4,9 +4,10 @@
 //! if (n > 0) { A; p = malloc(s); B } else { p = malloc(s); }      becomes      p = malloc(s);  if (n > 0) { A; B }
 //! ```
 //!
-//! Valid if every way from the new place comes to the join, with one of the copies and no other call on it.
+//! Valid if every way from the new place comes to the join, with just one of the copies and no other call on it.
 
 use llvm_bridge::{Host, Opcode, Value};
+use rustc_hash::FxHashSet;
 
 use crate::codegen::ir::Ir;
 use crate::frontend::cfg::{BlockId, Cfg};
@@ -33,7 +34,7 @@ fn place_for(host: &Host, cfg: &Cfg, join: BlockId, phi: Value) -> Option<BlockI
     let places = [cfg.block_of(first)?, cfg.block_of(second)?];
     let is_between =
         |&id: &BlockId| above < id && id < join && cfg.nodes[id].header == cfg.nodes[join].header;
-    let are_apart = !cfg.dominates(places[0], places[1]) && !cfg.dominates(places[1], places[0]);
+
     let has_size = cfg.block_of(size).is_none_or(|block| cfg.dominates(block, above));
     let is_level =
         cfg.nodes[above].header == cfg.nodes[join].header && cfg.terminator(above).is(Opcode::LLVMBr);
@@ -46,6 +47,16 @@ fn place_for(host: &Host, cfg: &Cfg, join: BlockId, phi: Value) -> Option<BlockI
                     .instructions()
                     .all(|own| operations::screen(host, own).is_ok() || [first, second].contains(&own)))
     };
-    (places.iter().all(is_between) && are_apart && has_size && is_level && (above..join).all(goes_on))
-        .then_some(above)
+    (places.iter().all(is_between) && has_size && is_level && (above..join).all(goes_on)).then_some(())?;
+    let is_last = |&place: &BlockId| later_blocks(cfg, place, join).iter().all(|id| !places.contains(id));
+    (places[0] != places[1] && places.iter().all(is_last)).then_some(above)
+}
+
+/// Those that can run after a block, up to the join.
+fn later_blocks(cfg: &Cfg, from: BlockId, join: BlockId) -> FxHashSet<BlockId> {
+    let (mut pending, mut seen) = (vec![from], FxHashSet::from_iter([join]));
+    while let Some(id) = pending.pop() {
+        pending.extend(cfg.nodes[id].successors.iter().filter(|&&next| seen.insert(next)));
+    }
+    seen
 }

@@ -21,6 +21,8 @@ pub struct Links {
     pub scoped_objects: Vec<Value>,
     /// The allocations inside the region, which the new loops do without.
     pub temporaries: Vec<Value>,
+    /// The calls after the region that free some of those. The new loops hand them null.
+    pub later_releases: Vec<Value>,
     /// The bytes of each array in memory that the region may touch, where that is known.
     pub spans: Spans,
     /// The strides for which the region deserves a second model, in which they are one element.

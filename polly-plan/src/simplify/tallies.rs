@@ -8,7 +8,8 @@
 //! ```
 //!
 //! Valid if the rest of the body touches nothing that the tally writes, and the tally runs in each iteration,
-//! under no test and with no call that sets `errno`. What it takes from the rest is computed in its old place.
+//! under no test and with no call that sets `errno`. What it takes from the rest is computed in its old place,
+//! so it must not choose which cell of the rest it reads.
 
 use rustc_hash::FxHashSet;
 
@@ -77,9 +78,14 @@ impl Tally {
             exprs.loads(&[id]).iter().any(|read| test(read.array))
         };
         let is_free = |id: ExprId| !reads(id, &|array| arrays.contains(&array));
-        let is_term = |&id: &ExprId| {
-            is_free(id) && reads(id, &|array| rest.iter().any(|stmt| stmt.target.array == array))
-        };
+        let is_swept = |array: ArrayId| rest.iter().any(|stmt| stmt.target.array == array);
+        let is_term = |&id: &ExprId| is_free(id) && reads(id, &is_swept);
+        // A cell that the tally itself chooses cannot be read ahead, and later it would have changed.
+        let comes_late =
+            |id: ExprId| !is_free(id) && exprs[id].as_load().is_some_and(|read| is_swept(read.array));
+        if own.iter().any(|stmt| exprs.load_ids(&stmt.roots()).into_iter().any(comes_late)) {
+            return None;
+        }
         let terms =
             |stmt: &Stmt| exprs.reachable_above(&[stmt.value], is_free).into_iter().filter(is_term).collect();
         let terms: Vec<Option<Vec<_>>> =

@@ -89,7 +89,10 @@ impl<'a> GuardBuilder<'a> {
     /// LLVM leaves these loads in a loop with a condition, as in `WHERE`, and then cannot vectorize it.
     fn time_in_descriptor(&mut self, loads: &[&HoistedLoad], times: &LoadTimes) -> Option<WalkPosition> {
         let first = loads.first().filter(|first| self.position(first) > 0)?;
-        let (argument, time) = (descriptors::of_dummy(first.load)?, self.address_time(first, times)?);
+        let (argument, time) = (
+            descriptors::of_dummy(self.scope.source.function, first.load)?,
+            self.address_time(first, times)?,
+        );
         let operands =
             [argument, argument.ty().zero()].map(|own| self.output.outside_scalar(own, Ty::Pointer));
         let is_present = self.output.model.exprs.apply(Op::ICmp("ne"), Ty::BOOL, &operands);

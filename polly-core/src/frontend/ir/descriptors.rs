@@ -2,7 +2,7 @@
 
 use llvm_bridge::{Function, Opcode, Value};
 
-use super::pointers::{field_of, is_field, offset_chain};
+use super::pointers::{field_of, is_field};
 
 /// Offsets, as `ISO_Fortran_binding.h` lays a descriptor out. The type follows the rank's byte.
 pub const ELEMENT_BYTES: i64 = 8;
@@ -17,15 +17,35 @@ fn is_member(load: Value) -> bool {
         .is_some_and(|tag| tag.name() == "descriptor member" && tag.root_name().starts_with("Flang"))
 }
 
-/// The argument, if the load reads a fixed field of its descriptor. That is null for an absent array, and else can be
-/// read at any time. Not so the dimensions of an array of assumed rank, which may have fewer.
-pub fn of_dummy(load: Value) -> Option<Value> {
-    let argument = offset_chain(load.operand(0)).find(|&pointer| !is_field(pointer))?;
-    let is_rank = |user: Value| {
-        user.is(Opcode::LLVMGetElementPtr) && user.operands().skip(1).any(|own| own.as_int() == Some(RANK))
+/// The argument, if it is the descriptor of an array of assumed shape, and the load reads a fixed field. That is null
+/// for an absent array, and else can be read at any time.
+///
+/// Not so the dimensions of an array of assumed rank, which may have fewer. Nor a component's descriptor, which may lie
+/// in an element that does not exist. flang reads its lower bounds, and reads it through an unaligned copy.
+pub fn of_dummy(function: Function, load: Value) -> Option<Value> {
+    const LARGEST_RANK: i64 = 15;
+    let (argument, _) = field_of(function, load).filter(|(own, _)| own.argument_number().is_some())?;
+    let is_of_shape = |read: Value| {
+        let is_usual = |offset: i64| match offset {
+            0 | ELEMENT_BYTES => true,
+            DIMENSIONS.. => {
+                (offset - DIMENSIONS) / DIMENSION_BYTES < LARGEST_RANK
+                    && [EXTENT, STRIDE].contains(&((offset - DIMENSIONS) % DIMENSION_BYTES))
+            }
+            _ => false,
+        };
+        is_member(read)
+            && read.alignment() > 1
+            && field_of(function, read).is_some_and(|(_, at)| is_usual(at))
     };
-    let has_fixed_rank = || argument.users().all(|user| polly_plan::budget::spend(1) && !is_rank(user));
-    (is_member(load) && argument.argument_number().is_some() && has_fixed_rank()).then_some(argument)
+    let is_rank =
+        |user: Value| is_field(user) && user.operands().skip(1).any(|own| own.as_int() == Some(RANK));
+    let suits = |user: Value| {
+        let reads = if user.is(Opcode::LLVMGetElementPtr) { user.users().collect() } else { vec![user] };
+        let is_other = |read: Value| read.is(Opcode::LLVMLoad) && !is_member(read);
+        polly_plan::budget::spend(1) && !is_rank(user) && !reads.into_iter().any(is_other)
+    };
+    (is_of_shape(load) && argument.users().all(suits)).then_some(argument)
 }
 
 /// Whether it is the length of a dimension, or that made at least one.

@@ -82,6 +82,12 @@ pub fn only_releases(host: &Host, user: Value) -> bool {
     releases(user) || (user.is(Opcode::LLVMPHI) && user.users().all(releases))
 }
 
+/// The calls that free a pointer through one of its uses.
+pub fn releases_through(host: &Host, user: Value) -> Vec<Value> {
+    let candidates = if user.is(Opcode::LLVMPHI) { user.users().collect() } else { vec![user] };
+    candidates.into_iter().filter(|&call| calls(host, call, &RELEASERS)).collect()
+}
+
 pub fn releases_one(host: &Host, call: Value) -> bool {
     calls(host, call, &RELEASERS) && uses(host, call.operand(0)).is_some()
 }

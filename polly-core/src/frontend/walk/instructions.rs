@@ -44,7 +44,12 @@ impl Walker<'_> {
                 {
                     return Err(Refusal::Allocation.into());
                 }
-                self.freed_later.extend(is_freed_later.then_some(instruction));
+                if is_freed_later {
+                    self.freed_later.push(instruction);
+                    let releases =
+                        outside.into_iter().flat_map(|user| temporaries::releases_through(host, user));
+                    self.output.links.later_releases.extend(releases);
+                }
                 if instruction.is(Opcode::LLVMCall) && temporaries::may_fail(host, instruction) {
                     self.confine_size(instruction, place)?;
                 }
