@@ -1,4 +1,5 @@
-/* Gives a kernel exactly the memory that its trace touched, between unmapped pages. */
+/* Gives a kernel exactly the memory that its trace touched, between unmapped pages. With
+ * FUZZ_REPEATS=N, it runs N times from the same start, and prints the time of each. */
 #include "memory.h"
 
 #include <stdio.h>
@@ -6,6 +7,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { CANARY = 0xa5, GUARD_PAGES = 16, LOWEST_ADDRESS = 1 << 16, DEADLOCK_SECONDS = 30 };
@@ -33,6 +35,12 @@ static void check_canary(const unsigned char *from, const unsigned char *to) {
     }
 }
 
+static double now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_THREAD_CPUTIME_ID, &time);
+  return time.tv_sec + 1e-9 * time.tv_nsec;
+}
+
 static void execute_here(const struct program *program, const struct run *run) {
   size_t guard = GUARD_PAGES * sysconf(_SC_PAGESIZE);
   struct area areas[run->block_count + 1];
@@ -51,10 +59,16 @@ static void execute_here(const struct program *program, const struct run *run) {
     areas[b].origin = first - block->low;
     hint = hint ? (uintptr_t)pages.end + guard : 0;
   }
-  for (int b = 0; b < run->block_count; b++)
-    if (areas[b].origin)
-      fill(run, areas, b, areas[b].low, areas[b].high);
-  call_kernel(program, run, areas);
+  const char *repeats = getenv("FUZZ_REPEATS");
+  for (int left = repeats ? atoi(repeats) : 1; left > 0; left--) {
+    for (int b = 0; b < run->block_count; b++)
+      if (areas[b].origin)
+        fill(run, areas, b, areas[b].low, areas[b].high);
+    double start = now();
+    call_kernel(program, run, areas);
+    if (repeats)
+      fprintf(stderr, "seconds=%.9f\n", now() - start);
+  }
   print_results(run, areas);
   for (int b = 0; b < run->block_count; b++)
     if (areas[b].origin) {

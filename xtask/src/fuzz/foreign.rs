@@ -52,13 +52,7 @@ pub fn csmith(campaign: &Campaign, seed: u64) -> Result<Totals> {
     };
     compare().or_else(|error| {
         let name = format!("csmith-{seed}.c");
-        keep(
-            campaign,
-            seed,
-            &name,
-            &error,
-            &(setting.recipe(toolchain, &format!("{error:#}"), &name) + &text),
-        )
+        campaign.keep(seed, &name, &error, setting.recipe(toolchain, &format!("{error:#}"), &name) + &text)
     })
 }
 
@@ -83,14 +77,7 @@ pub fn stress(campaign: &Campaign, seed: u64) -> Result<Totals> {
         Ok(_) => Ok(Totals { programs: 1, not_run: 1, ..Totals::default() }),
         Err(error) => {
             let text = format!("; {OPTIONS_VARIABLE}='{options}'\n{}", fs::read_to_string(source)?);
-            keep(campaign, seed, &format!("stress-{seed}.ll"), &error, &text)
+            campaign.keep(seed, &format!("stress-{seed}.ll"), &error, &text)
         }
     }
-}
-
-fn keep(campaign: &Campaign, seed: u64, name: &str, error: &anyhow::Error, text: &str) -> Result<Totals> {
-    let path = campaign.folder()?.join(name);
-    fs::write(&path, text)?;
-    println!("seed {seed}: {error:#}\n  kept as {}", path.display());
-    Ok(Totals { programs: 1, failed: 1, ..Totals::default() })
 }

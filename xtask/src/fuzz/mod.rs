@@ -1,8 +1,10 @@
 //! Looks for wrong code and compiler crashes with random programs.
 
 mod foreign;
+mod languages;
 mod mechanisms;
 mod nests;
+mod profiles;
 mod setting;
 
 use std::path::{Path, PathBuf};
@@ -64,6 +66,14 @@ pub struct Args {
 enum Kind {
     /// Loop nests, compared with their plain build
     Nests,
+    /// Array statements and loops in Fortran, likewise
+    Fortran,
+    /// Loops over slices and vectors in Rust, likewise
+    Rust,
+    /// Loop nests at large sizes, timed against their plain build. Use --jobs=1
+    Speed,
+    /// Damaged profiles, through `polly-rs report`
+    Profiles,
     /// Programs from csmith, compared with their plain build
     Csmith,
     /// IR from llvm-stress, checked by LLVM's verifier
@@ -90,6 +100,14 @@ impl Campaign<'_> {
             std::path::absolute(self.args.output.clone().unwrap_or_else(|| paths::target().join("fuzz")))?;
         fs::create_dir_all(&folder)?;
         Ok(folder)
+    }
+
+    /// Keeps a program that has failed.
+    fn keep(&self, seed: u64, name: &str, error: &anyhow::Error, text: impl AsRef<[u8]>) -> Result<Totals> {
+        let path = self.folder()?.join(name);
+        fs::write(&path, text)?;
+        println!("seed {seed}: {error:#}\n  kept as {}", path.display());
+        Ok(Totals { programs: 1, failed: 1, ..Totals::default() })
     }
 
     fn may_shrink(&self) -> bool {
@@ -124,6 +142,9 @@ fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
         let headers = Package::with_file("libcsmith-dev", foreign::CSMITH_HEADERS);
         packages::require([Package::with_file("csmith", "/usr/bin/csmith"), headers])?;
     }
+    if args.kind == Kind::Fortran {
+        toolchain.install_flang()?;
+    }
     if args.gpu {
         gpu::install_devices()?;
     }
@@ -141,7 +162,8 @@ fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
     let first = args.seed.unwrap_or_else(|| fastrand::u64(..1_000_000_000));
     let end =
         first.saturating_add(args.count.unwrap_or(if args.seconds.is_some() { u64::MAX } else { 1000 }));
-    let batch = if matches!(args.kind, Kind::Nests | Kind::Generator) { nests::BATCH } else { 1 };
+    let batch =
+        if matches!(args.kind, Kind::Csmith | Kind::Stress | Kind::Profiles) { 1 } else { nests::BATCH };
     println!("Fuzzing from seed {first}");
 
     let (start, broken) = (Instant::now(), AtomicBool::new(false));
@@ -153,6 +175,10 @@ fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
     let outcomes = parallel::map(toolchain.jobs, batches, |seeds| -> Result<()> {
         let outcome = match args.kind {
             Kind::Nests | Kind::Generator => harness.check(seeds),
+            Kind::Speed => harness.time(seeds),
+            Kind::Fortran => languages::check(&campaign, &languages::FORTRAN, seeds),
+            Kind::Rust => languages::check(&campaign, &languages::RUST, seeds),
+            Kind::Profiles => profiles::check(&campaign, seeds.start),
             Kind::Csmith => foreign::csmith(&campaign, seeds.start),
             Kind::Stress => foreign::stress(&campaign, seeds.start),
         };

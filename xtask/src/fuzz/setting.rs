@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use fastrand::Rng;
 
 use super::{Campaign, Kind};
-use crate::compile::{Build, OPTIONS_VARIABLE, Optimizer};
+use crate::compile::{Build, NATIVE, OPTIONS_VARIABLE, Optimizer};
 use crate::report::{MONITORING, UNPROFITABLE};
 use crate::toolchain::Toolchain;
 use crate::{gpu, packages, paths, report};
@@ -90,6 +90,11 @@ impl Setting {
             device = gpu::on_pocl(campaign.toolchain, campaign.work);
         }
         Self { flags: flags.join(" "), options: options.join(" "), threads, device }
+    }
+
+    /// For this CPU, with no options but these.
+    pub fn usual(options: &str) -> Self {
+        Self { flags: format!("{NATIVE} -w"), options: options.to_owned(), threads: None, device: Vec::new() }
     }
 
     pub fn offloads(&self) -> bool {

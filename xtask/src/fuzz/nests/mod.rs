@@ -10,6 +10,7 @@ mod program;
 mod render;
 mod runs;
 mod shrink;
+mod speed;
 
 use std::fs;
 use std::ops::Range;
@@ -112,17 +113,9 @@ impl<'a> Harness<'a> {
     /// An error means that the fuzzer or the plain build is at fault.
     fn judge(&self, programs: &[Program], setting: &Setting) -> Result<Vec<Verdict>> {
         let (toolchain, work) = (self.campaign.toolchain, tempfile::tempdir()?);
-        let [traced, plain, subject] = ["traced", "plain", "subject"].map(|name| work.path().join(name));
-        let flags = format!("{} {TRACED_FLAGS}", setting.flags);
-        self.build(
-            setting.plain(toolchain).flags(&flags).link([&self.tracer]),
-            &render::traced(programs),
-            &traced,
-        )?;
-        let run = |binary: &Path, index: usize| {
-            process::attempt_with_cpu_limit(setting.command(binary).arg(index.to_string()), RUN_SECONDS)
-        };
-        let traces: Vec<_> = (0..programs.len()).map(|index| run(&traced, index)).collect::<Result<_>>()?;
+        let [plain, subject] = ["plain", "subject"].map(|name| work.path().join(name));
+        let run = |binary: &Path, index: usize| run(setting, binary, index);
+        let traces = self.trace(programs, setting)?;
         let valid: Vec<_> = programs.iter().zip(&traces).map(valid_runs).collect::<Result<_>>()?;
         let fault = |index: usize, (fault, message)| {
             Verdict::Fault(fault, message, render::plain(&valid[index..=index]))
@@ -168,6 +161,14 @@ impl<'a> Harness<'a> {
         (0..programs.len()).map(compare).collect()
     }
 
+    fn trace(&self, programs: &[Program], setting: &Setting) -> Result<Vec<Finished>> {
+        let (work, flags) = (tempfile::tempdir()?, format!("{} {TRACED_FLAGS}", setting.flags));
+        let (build, traced) =
+            (setting.plain(self.campaign.toolchain).flags(&flags), work.path().join("traced"));
+        self.build(build.link([&self.tracer]), &render::traced(programs), &traced)?;
+        (0..programs.len()).map(|index| run(setting, &traced, index)).collect()
+    }
+
     fn build(&self, build: Build, text: &str, binary: &Path) -> Result<()> {
         let source = binary.with_extension("c");
         fs::write(&source, text)?;
@@ -210,6 +211,10 @@ impl<'a> Harness<'a> {
         let text = setting.recipe(self.campaign.toolchain, message, &inputs) + source;
         fs::write(&path, text).map(|()| path).context("cannot keep the failure")
     }
+}
+
+fn run(setting: &Setting, binary: &Path, index: usize) -> Result<Finished> {
+    process::attempt_with_cpu_limit(setting.command(binary).arg(index.to_string()), RUN_SECONDS)
 }
 
 /// Keeps the runs for which the trace has a line `footprint RUN LOW HIGH LOW HIGH ...`.

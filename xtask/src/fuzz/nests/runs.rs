@@ -26,6 +26,12 @@ pub fn random(program: &Program, real_sizes: bool, rng: &mut Rng) -> Vec<Run> {
     runs
 }
 
+/// One that is long enough to time.
+pub fn large(program: &Program, rng: &mut Rng) -> Run {
+    let exponent = rng.u32(19..=23);
+    Chooser { program, rng }.ordinary(1 << exponent)
+}
+
 struct Chooser<'a> {
     program: &'a Program,
     rng: &'a mut Rng,
