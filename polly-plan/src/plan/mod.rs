@@ -70,6 +70,8 @@ pub struct Loop {
     pub unroll: i64,
     /// Whether masks are cheap enough for the last lanes of a row.
     pub masks_tail: bool,
+    /// Whether the vectors of a long row start where they are stored aligned.
+    pub aligns_stores: bool,
     /// Whether the lanes beyond the loop's end repeat its last value, so that one body without masks serves all
     /// groups. For one vector of independent iterations, which then load and store the same as that lane does.
     pub repeats_last: bool,
@@ -89,6 +91,7 @@ impl Loop {
             is_threaded: false,
             unroll: 1,
             masks_tail: false,
+            aligns_stores: false,
             repeats_last: false,
             spans_records: false,
             look_ahead: 0,

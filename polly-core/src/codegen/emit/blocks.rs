@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use llvm_bridge::Value;
-use polly_plan::math::Var;
+use llvm_bridge::{Opcode, Value};
 use polly_plan::model::{Model, Stmt};
+use polly_plan::schedule::cost::CACHE_LINE;
 
 use super::columns::{Advance, Blocks, Carry, Column, Event};
 use super::contents::Cells;
@@ -13,13 +13,17 @@ use super::memory::Memory;
 use super::transpose;
 use super::values::Values;
 
+const SHORT_ROW_BYTES: i64 = 8192;
+/// How far ahead a long row is fetched.
+const AHEAD_BYTES: i64 = 384;
+
 /// The columns that are in registers while one body runs.
 pub struct HeldColumns {
     blocks: Blocks,
     lanes: u32,
     /// The lanes of all vectors, and the loop in which each walks along its row.
     rows: i64,
-    walked: Option<Var>,
+    walked: Option<Advance>,
     /// For each carry.
     slots: Vec<Value>,
     vectors: Vectors,
@@ -54,7 +58,7 @@ impl HeldColumns {
     ) -> Option<Self> {
         let &OpenGroup { member, count, .. } = groups.iter().find(|group| group.lanes > 1)?;
         let lanes = lanes_of(groups);
-        let walked = advance.map(|(level, _)| level).filter(|level| level.member() != member);
+        let walked = advance.filter(|(level, _)| level.member() != member);
         let (all, mut events) = (Members::all(groups, false), Vec::new());
         let mut apart = Vec::new();
         for access in stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs)) {
@@ -104,22 +108,51 @@ impl HeldColumns {
             let ty = values.ir.ty(carry.column.line.ty).vector(self.lanes);
             self.vectors.note(&carry.column, values.ir.load(ty, slot, 8));
         }
+        self.fetch_ahead(values, memory);
         for run in &self.blocks.loads {
             let Column { line, first_lane } = &run[0];
             let piece = values.ir.ty(line.ty).vector(run.len() as u32);
-            // Short rows end before the hardware has learnt them, so the next group's are fetched meanwhile.
-            let walks = self.walked.is_some_and(|level| line.offset.has(level)) && !line.row.has(LANE);
-            let ahead = walks.then(|| values.scalar(&(line.offset.coefficient(LANE) * self.rows)));
             let load = |lane: u32| {
                 let address = memory.address(values, line, &[], first_lane + i64::from(lane));
-                if let Some(distance) = ahead {
-                    values.ir.prefetch(values.ir.offset(address, distance));
-                }
+
                 memory.in_scope(line.array, values.ir.load(piece, address, self.blocks.align))
             };
             let pieces: Vec<_> = (0..self.lanes).map(load).collect();
             let vectors = transpose::to_columns(&values.ir, &pieces, line.ty.bytes() as u32);
             run.iter().zip(vectors).for_each(|(column, vector)| self.vectors.note(column, vector));
+        }
+    }
+
+    /// Short rows end before the hardware has learnt them, so the next group's are fetched meanwhile. Long ones
+    /// would only crowd the cache. A row needs that once for each line, so neighbouring rows take turns.
+    fn fetch_ahead(&self, values: &mut Values, memory: &Memory) {
+        let Some((level, steps)) = self.walked else { return };
+        let mut fetched: Vec<&Column> = Vec::new();
+        for column @ Column { line, first_lane } in self.blocks.loads.iter().map(|run| &run[0]) {
+            if !line.offset.has(level) || line.row.has(LANE) || fetched.iter().any(|own| column.is_near(own))
+            {
+                continue;
+            }
+            fetched.push(column);
+            let bytes =
+                line.offset.coefficient(level).as_constant().map_or(CACHE_LINE, |each| each.abs() * steps);
+            let turns = 1 << (CACHE_LINE / bytes.max(1)).clamp(1, self.lanes.into()).ilog2();
+            let (step, pitch) = (values.scalar(&level.into()), values.scalar(&line.offset.coefficient(LANE)));
+            let ir = &values.ir;
+            let turn = ir.binary(
+                Opcode::LLVMAnd,
+                ir.binary(Opcode::LLVMUDiv, step, ir.int(steps)),
+                ir.int(turns - 1),
+            );
+            let is_short = ir.at_most(pitch, ir.int(SHORT_ROW_BYTES));
+            let distance = ir.add(
+                ir.mul(turn, pitch),
+                ir.select(is_short, ir.mul(ir.int(self.rows), pitch), ir.int(AHEAD_BYTES)),
+            );
+            for lane in (0..i64::from(self.lanes)).step_by(turns as usize) {
+                let address = memory.address(values, line, &[], first_lane + lane);
+                values.ir.prefetch(values.ir.offset(address, distance));
+            }
         }
     }
 

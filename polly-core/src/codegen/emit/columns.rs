@@ -12,6 +12,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use polly_plan::machine::transposed_run;
 use polly_plan::math::{Aff, Poly, Var};
 use polly_plan::model::{Access, ArrayId};
+use polly_plan::schedule::cost::CACHE_LINE;
 
 use super::contents::Cells;
 use super::members::LANE;
@@ -26,6 +27,13 @@ pub struct Column {
 impl Column {
     fn moved(&self, bytes: i64) -> Column {
         Column { line: Cells { offset: self.line.offset.clone() + bytes, ..self.line.clone() }, ..*self }
+    }
+
+    /// Whether its cells are less than a cache line from the other's.
+    pub fn is_near(&self, other: &Column) -> bool {
+        let gap = (self.line.offset.clone() - other.line.offset.clone()).as_constant();
+        (self.line.array, self.first_lane) == (other.line.array, other.first_lane)
+            && gap.is_some_and(|bytes| bytes.abs() < CACHE_LINE)
     }
 
     /// Whether it has at least half of the other's cells. The rest are then loaded one by one.

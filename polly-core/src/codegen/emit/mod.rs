@@ -1,5 +1,6 @@
 //! Emits the new loops: this file their control flow, and each of the others one kind of state.
 
+mod alignment;
 mod blocks;
 mod columns;
 mod contents;
@@ -186,7 +187,9 @@ impl<'a> Emitter<'a> {
         let (values, Bounds { lower, upper }) = (&mut self.values, Bounds::of(code.own.level, usual));
         let fixed = values
             .holds(&usual.iter().filter(|bound| !bound.has(code.own.level)).cloned().collect::<Vec<_>>());
-        let (from, to, ir) = (bounds(values, &lower, true), bounds(values, &upper, false), &values.ir);
+        let (mut from, to) = (bounds(values, &lower, true), bounds(values, &upper, false));
+        from.extend(alignment::first_aligned(&mut self.values, &self.memory, code, fast, [first, last]));
+        let ir = &self.values.ir;
         let to = ir.select(fixed, ir.extreme("smin", to.into_iter().chain([last])), ir.sub(first, ir.int(1)));
         let (long_step, short_step) =
             (ir.mul(step, ir.int(code.own.unroll)), if code.has_single_tail { ir.int(1) } else { step });

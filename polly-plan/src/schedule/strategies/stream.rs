@@ -84,6 +84,8 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
             look_ahead: tile.map_or(0, |tile| tile.size),
             masks_tail,
             spans_records: shape.fields.is_some(),
+            aligns_stores: shape.transposed.is_none()
+                && context.extents.trips(group.items[0].piece.stmt, inner) >= TUNING.usual_trips,
             ..own
         },
         inner,
