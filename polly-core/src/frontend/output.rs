@@ -23,6 +23,8 @@ pub struct Links {
     pub temporaries: Vec<Value>,
     /// The calls after the region that free some of those. The new loops hand them null.
     pub later_releases: Vec<Value>,
+    /// The results that stand for their addresses.
+    pub null_results: Vec<Value>,
     /// The bytes of each array in memory that the region may touch, where that is known.
     pub spans: Spans,
     /// The strides for which the region deserves a second model, in which they are one element.

@@ -4,7 +4,7 @@ use rustc_hash::FxHashMap;
 
 use super::{Checked, Checker, Solved, touching};
 use crate::math::{Aff, Var};
-use crate::model::{Access, Expr, ExprId, Op};
+use crate::model::{Access, Expr, ExprId, Op, Storage};
 use crate::plan::{Frame, Layout, Leaf, Loop, Pack, Piece, Stage, Step};
 
 /// What may be done for one piece.
@@ -17,7 +17,7 @@ pub struct Shortcuts {
     pub lanes_start_together: bool,
     /// Whether its tests may be made for all rows before any statement of the body runs.
     pub tests_ahead: bool,
-    /// Whether its first test may be made once, before its innermost loop.
+    /// Whether its first test may be made once, before its innermost loop. One that reads memory needs an instance.
     pub test_precedes_loop: bool,
 }
 
@@ -61,7 +61,7 @@ impl<'a> Checker<'a> {
         Ok(found)
     }
 
-    /// Whether the test reads only private scalars from outside the loop, and no group is open there.
+    /// Whether the test reads only what is fixed during the loop, and no group is open around that.
     fn test_precedes_loop(&self, leaf: &Leaf) -> bool {
         let (model, loops) = (self.model, Vec::from_iter(leaf.loops()));
         let (Some(&test), Some((&inner, outer))) =
@@ -73,7 +73,15 @@ impl<'a> Checker<'a> {
             let writes = |other: &&Leaf| model.stmts[other.piece.stmt].target.array == read.array;
             self.leaves.iter().filter(writes).any(|other| other.loops().any(|own| std::ptr::eq(own, inner)))
         };
+        let moves_with_loop = |node: &Expr| {
+            let solved = Solved::of(model, leaf.piece, leaf.loops());
+            let placed = solved.map(|solved| node.clone().map_vars(&|var| solved.value_of(var)));
+            placed.is_none_or(|own| own.has(inner.level) || own.has(inner.level.member()))
+        };
         let is_unfit = |node: &Expr| match node {
+            Expr::Load(read) if matches!(model.array(read.array).storage, Storage::Memory(_)) => {
+                !read.dynamics.is_empty() || is_written_inside(read) || moves_with_loop(node)
+            }
             Expr::Load(read) => {
                 declaration(leaf, read).is_none_or(|(_, layout)| !layout.dimensions.is_empty())
                     || is_written_inside(read)

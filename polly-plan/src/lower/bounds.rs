@@ -47,7 +47,11 @@ impl Lowerer {
         }
         self.around.push(own.clone());
         let mut code = self.node(body)?;
-        let test = self.take_common_test(body, &mut code);
+        let first_value = match &lower[..] {
+            [only] if !is_anchored && let [Bound { numerator, divisor: 1 }] = &only[..] => Some(numerator),
+            _ => None,
+        };
+        let test = self.take_common_test(body, &mut code, first_value.filter(|_| upper.len() == 1));
         let is_stream =
             !is_anchored && !own.repeats_last && matches!(own.step, Step::Lanes { .. }) && code.is_straight();
         let is_contiguous = is_stream && self.is_contiguous(&code, own.level.member());
@@ -79,11 +83,11 @@ impl Lowerer {
         self.known = outside;
 
         let code = match test {
-            Some(test) => Code::AllPass {
-                tests: vec![test],
-                fast: Box::new(code),
-                general: Box::new(Code::Sequence(Vec::new())),
-            },
+            Some((test, entry)) => {
+                let general = Box::new(Code::Sequence(Vec::new()));
+                let tested = Code::AllPass { tests: vec![test], fast: Box::new(code), general };
+                if entry.is_empty() { tested } else { Code::If(entry, Box::new(tested)) }
+            }
             None => code,
         };
         Ok(if conditions.is_empty() { code } else { Code::If(conditions, Box::new(code)) })

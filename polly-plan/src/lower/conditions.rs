@@ -57,8 +57,14 @@ impl Lowerer {
         Code::AllPass { tests: [vec![test], flags].concat(), fast: Box::new(fast), general: Box::new(code) }
     }
 
-    /// Removes from a loop's body the test that all of it is under, if that may stand before the loop.
-    pub(super) fn take_common_test(&self, body: &Node, code: &mut Code) -> Option<ExprId> {
+    /// Removes from a loop's body the test that all of it is under, if that may stand before the loop. Also returns
+    /// what must hold for the test to be made.
+    pub(super) fn take_common_test(
+        &self,
+        body: &Node,
+        code: &mut Code,
+        first_value: Option<&Aff>,
+    ) -> Option<(ExprId, Vec<Aff>)> {
         let first = |leaf: &Leaf| self.model.stmts[leaf.piece.stmt].place.when.first().copied();
         let leaves = body.leaves();
         let may_precede = |leaf: &Leaf| {
@@ -68,8 +74,21 @@ impl Lowerer {
         let stmts = code.statements().filter(|_| leaves.iter().all(may_precede))?;
         let &test = stmts.first()?.place.when.first()?;
         stmts.iter().all(|stmt| stmt.place.when.first() == Some(&test)).then_some(())?;
+        let reads_memory =
+            self.model.exprs.loads(&[test]).iter().any(|read| !self.model.is_private(read.array));
+        let entry = if reads_memory { self.runs_at(stmts[0], first_value?)? } else { Vec::new() };
         code.retain_runs(&mut |stmt| stmt.place.when.remove(0) == test);
-        Some(test)
+        Some((test, entry))
+    }
+
+    /// What says that the innermost loop has a first iteration, if the statement then runs whenever the loop does.
+    fn runs_at(&self, stmt: &Stmt, first_value: &Aff) -> Option<Vec<Aff>> {
+        let level = self.around.last()?.level;
+        let in_first_member = |bound: &Aff| bound.substitute(level.member(), &Aff::default());
+        stmt.place.domain.iter().all(|bound| self.known.implies(&in_first_member(bound))).then_some(())?;
+        let limits = self.known.inequalities.iter().filter(|bound| bound.has(level));
+        let at_first = limits.map(|bound| in_first_member(bound).substitute(level, first_value));
+        Some(at_first.filter(|bound| bound.as_constant().is_none_or(|margin| margin < 0)).collect())
     }
 
     fn common_test(&self, code: &Code) -> Option<ExprId> {

@@ -65,6 +65,7 @@ pub fn search(
     budget::check()?;
     let mut candidate = found.ok_or(if must_fuse { Loss::NoFusion } else { Loss::NoWork })?;
     candidate.node = storage::declare_private_arrays(&context, candidate.node, &mut candidate.decisions);
+    storage::charge_crossings(model, &mut candidate);
     let gain = gain::judge(&context, &mut candidate)?;
     let sharing = threads::share(&context, &mut candidate, &gain);
     candidate.node = rings::contract(&context, candidate.node, &mut candidate.decisions);

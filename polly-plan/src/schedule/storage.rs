@@ -3,6 +3,9 @@
 
 use std::collections::BTreeMap;
 
+use rustc_hash::FxHashSet;
+
+use super::candidate::Candidate;
 use super::context::Context;
 use super::decision::Decision;
 use super::tuning::TUNING;
@@ -16,6 +19,37 @@ pub fn declare_private_arrays(context: &Context, root: Node, decisions: &mut Vec
     let arrays = unique(written.filter(|&array| model.is_private(array) && !model.is_result(array)));
     let mut placer = Placer { context, model, decisions, users: model.users() };
     arrays.into_iter().fold(root, |node, array| placer.declare(node, array, &mut Vec::new()))
+}
+
+/// Costs take a private array to lie along any loop, but it has one layout. This charges the lanes that cross it.
+pub fn charge_crossings(model: &Model, candidate: &mut Candidate) {
+    let mut charged = FxHashSet::default();
+    for leaf in candidate.node.leaves() {
+        let Some(lanes) = leaf.loops().last().filter(|own| matches!(own.step, Step::Lanes { .. })) else {
+            continue;
+        };
+        let (stmt, value) = (leaf.piece.stmt, leaf.piece.value_at(lanes.level));
+        let Some(estimate) = candidate.estimates.get_mut(&stmt) else { continue };
+        let Some(counter) =
+            estimate.shape.lanes.filter(|&own| value.has(own) && estimate.shape.transposed.is_none())
+        else {
+            continue;
+        };
+        for access in model.stmts[stmt].accesses(&model.exprs) {
+            let crosses = |frame: &&Frame| match frame {
+                Frame::Declare(Layout { array, dimensions }) if *array == access.array => {
+                    let mut outer = dimensions.iter().rev().skip(1);
+                    outer.any(|(position, ..)| {
+                        access.subscripts[*position].as_ref().is_some_and(|own| own.has(counter))
+                    })
+                }
+                _ => false,
+            };
+            if leaf.frames.iter().any(crosses) && charged.insert((stmt, access.array)) {
+                estimate.cost.cached += 1.0 + TUNING.far_access;
+            }
+        }
+    }
 }
 
 /// A piece, and its accesses to the array that is being placed.

@@ -220,7 +220,10 @@ impl<'a> Verifier<'a> {
                 })
             });
             let model = &self.change.program.model;
-            for ((result, new), &old) in model.results.iter().zip(&rewound.results).zip(results) {
+            let (links, all) = (&self.change.links, model.results.iter().zip(&rewound.results).zip(results));
+            for (((result, new), &old), _) in
+                all.zip(&links.results).filter(|(_, own)| !links.null_results.contains(own))
+            {
                 let tag = self.tag(None, result.ty, false).value(ir);
                 let both =
                     [new.get(ir), old].map(|value| values::bits_of(ir, ir.freeze(value), result.ty.bits()));

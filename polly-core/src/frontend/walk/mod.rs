@@ -152,7 +152,9 @@ impl Walker<'_> {
         let values = arrival.and_then(|arrival| arrival.values).ok_or(Refusal::TangledFlow)?;
         let mut results: Vec<_> = cfg.nodes[exit].block.phis().map(|phi| (phi, values[&(phi, 0)])).collect();
         for value in self.scope.values_used_later() {
-            let own = if self.freed_later.contains(&root_pointer(value)) { value.ty().zero() } else { value };
+            let is_null = self.freed_later.contains(&root_pointer(value));
+            self.output.links.null_results.extend(is_null.then_some(value));
+            let own = if is_null { value.ty().zero() } else { value };
             results.push((value, self.data(own, 0)?));
         }
         for (value, expr) in results {
