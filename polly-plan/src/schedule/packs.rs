@@ -24,19 +24,19 @@ pub fn choose(context: &Context, group: &Group, body: &Body, shape: &mut Arrange
         let writes = |item: &Item| {
             may_meet(context, Touch { item, access: &context.stmt(item).target, is_store: true }, read, &[])
         };
-        access.dynamics.is_empty()
-            && !body.is_temporary(access)
-            && body.slides(access, &axes).is_empty()
-            && !group.items.iter().any(writes)
+        access.dynamics.is_empty() && !body.is_temporary(access) && !group.items.iter().any(writes)
     };
     let stable: Vec<_> = body.loads().filter(|(_, read)| is_stable(read)).map(|(id, _)| id).collect();
+    let slides = |id: ExprId| exprs[id].as_load().is_some_and(|read| !body.slides(read, &axes).is_empty());
+    let is_private =
+        |id: ExprId| exprs[id].as_load().is_some_and(|read| context.model.is_private(read.array));
     let tests = &context.stmt(&group.items[0]).place.when;
     let can_survey = |&test: &ExprId| {
         let reads = exprs.load_ids(&[test]);
         shape.is_under_shared_test(body)
             && !exprs.is_expensive(test)
             && !reads.is_empty()
-            && reads.iter().all(|id| stable.contains(id))
+            && reads.iter().all(|&id| stable.contains(&id) && (is_private(id) || !slides(id)))
     };
     if !tests.iter().all(can_survey) {
         return;
@@ -45,7 +45,7 @@ pub fn choose(context: &Context, group: &Group, body: &Body, shape: &mut Arrange
     let operands = |across: Var, without: Var| -> Vec<ExprId> {
         let is_pure = |id: ExprId| {
             exprs[id].op().is_none_or(|op| op.errno().is_none())
-                && (exprs[id].as_load().is_none() || stable.contains(&id))
+                && (exprs[id].as_load().is_none() || (stable.contains(&id) && !slides(id)))
         };
         let can_copy = |id: ExprId| {
             !body.varies(id, without)

@@ -43,7 +43,8 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         return None;
     }
     let latency = cost::latency(context.machine, &body, 1, |read| group.carries(read));
-    let shapes = parallel.iter().flat_map(|&lanes| {
+    // Ties go to the inner loops: an outer one is more often a depth or a batch of one.
+    let shapes = parallel.iter().rev().flat_map(|&lanes| {
         let others = parallel
             .iter()
             .filter(move |&&rows| rows != lanes && context.options.register_tiling && accumulates);
