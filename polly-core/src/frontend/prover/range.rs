@@ -7,7 +7,7 @@ use polly_plan::model::Purpose;
 
 use super::Prover;
 use crate::frontend::shapes::strides::{decompose, stride_candidates};
-use crate::frontend::symbols::{Arm, Form};
+use crate::frontend::symbols::{Arm, Condition, Form};
 
 /// With more choices in one polynomial, each is bounded by itself.
 const MOST_JOINT_CHOICES: usize = 3;
@@ -88,7 +88,8 @@ impl Prover<'_> {
             let Some(parts) = decompose(&(poly.clone() - &invariant), &strides) else { continue };
             let mut sum = Some(Term::from(&invariant));
             for (part, stride) in parts.iter().zip(&strides) {
-                let is_signed = self.is_signed_stride(stride, &strides);
+                let is_signed =
+                    self.is_signed_stride(stride, &strides) || self.is_signed_step(stride, &strides);
                 sum = sum
                     .zip(self.least_product(part, stride, is_signed, domain))
                     .map(|(sum, part)| sum + part);
@@ -104,6 +105,17 @@ impl Prover<'_> {
         stride.degree() == 1
             && stride.terms().count() == 1
             && all.iter().filter(|other| other.degree() > 0).count() == 1
+            && !self.is_proved(&stride.into())
+    }
+
+    /// The same for the steps of an index such as `hop * x + dilation * k`. Neither is a pitch, so a mirrored window
+    /// may have a negative one.
+    fn is_signed_step(&self, stride: &Poly, all: &[Poly]) -> bool {
+        let is_bare = |own: &Poly| {
+            own.as_aff().is_some_and(|form| form.constant == 0 && matches!(form.terms(), [(_, 1)]))
+        };
+        is_bare(stride)
+            && all.iter().all(|own| own.degree() == 0 || is_bare(own))
             && !self.is_proved(&stride.into())
     }
 
@@ -153,10 +165,30 @@ impl Prover<'_> {
                     .coefficient(var)
                     .fits_product(&arm.value)
                     .then(|| poly.substitute(var, &arm.value))?;
-                cases.push(self.least(&value, &narrowed)?);
+                let by_test = self.least_under_test(poly, var, arm, domain);
+                cases.push(Term::max([self.least(&value, &narrowed)?].into_iter().chain(by_test)));
             }
         }
         Some(if cases.is_empty() { 0.into() } else { self.tidy(Term::min(cases)) })
+    }
+
+    /// What a test that is not affine says about its arm, as in the clamp `x > 0 ? min(x, last) : 0`.
+    fn least_under_test(&mut self, poly: &Poly, var: Var, arm: &Arm, domain: &[Aff]) -> Option<Term> {
+        let Condition::AtLeastZero(margin) = &arm.taken.condition else { return None };
+        let (scale, rest) = (poly.coefficient(var), poly.substitute(var, &Poly::default()));
+        let &[(smaller, 1)] = arm.value.as_aff().filter(|form| form.constant == 0)?.terms() else {
+            return None;
+        };
+        let Form::Min(first, second) = smaller.is_dynamic().then(|| self.dynamics.form(smaller))??.clone()
+        else {
+            return None;
+        };
+        let floor =
+            |own: Poly| [own.clone(), own - margin].into_iter().find(Poly::is_invariant).map(Term::from);
+        let least = Term::min([floor(first)?, floor(second)?]);
+        let is_rising = scale.is_invariant() && scale.leading()?.1 > 0;
+        (is_rising && margin.as_aff().is_none() && self.try_needs(&arm.taken.needs, domain)).then_some(())?;
+        Some(self.scaled(least, &scale)? + self.least(&rest, domain)?)
     }
 
     /// The least value of `sign * var`.
