@@ -99,6 +99,11 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
     {
         let excess = Body::new(context.model, [main.stmt]).footprint() - 2 * context.machine.caches[1];
         Ok([excess].into_iter().chain(estimate.pays_when.clone()).collect())
+    } else if prediction.cached.min(prediction.streamed) >= 1.0
+        && let Some(lengths) = leaves_columns(context, main.stmt, &estimate)
+    {
+        let excess = Body::new(context.model, [main.stmt]).footprint() - 2 * context.machine.caches[1];
+        Ok([excess].into_iter().chain(lengths).chain(estimate.pays_when.clone()).collect())
     } else if options.greedy_fusion && is_fused {
         Ok(Vec::new())
     } else if !localities.is_empty() && prediction.streamed >= TUNING.least_traffic_gain {
@@ -127,6 +132,18 @@ pub fn judge(context: &Context, candidate: &mut Candidate) -> Result<Gain, Loss>
         points,
         cycles: estimate.cost.cached.max(0.05),
     })
+}
+
+/// For a statement that the source takes down columns, and the new loops along rows: how long both must be. Each
+/// step down a long column needs another page, which the costs leave out, so the gain is certain even in a heavy body.
+fn leaves_columns(context: &Context, stmt: usize, estimate: &Estimate) -> Option<[Term; 2]> {
+    let (body, own) = (Body::new(context.model, [stmt]), &context.model.stmts[stmt]);
+    let (&old, &[new]) = (own.place.loops.last()?, &estimate.shape.inner[..]) else { return None };
+    let is_near = |counter: Var| body.uses().iter().all(|other| !body.stride(other.access, counter).is_far());
+    let is_plain = estimate.shape.lanes.is_none_or(|lanes| lanes == new);
+    let count = |counter: Var| context.extents.count(stmt, counter);
+    (is_plain && matches!(body.stride(&own.target, old), Stride::Far(_)) && is_near(new))
+        .then(|| [count(old) - TUNING.long_column, count(new) - TUNING.usual_trips as i64])
 }
 
 fn reuses_data(context: &Context, stmt: usize) -> bool {

@@ -19,6 +19,8 @@ pub struct Tuning {
     pub samples_of_a_test: i64,
     /// Extra cycles for an access that leaves its cache line, and soon its page, at each step.
     pub far_access: f64,
+    /// A walk down so many rows touches more pages than the first level of the TLB holds, several times over.
+    pub long_column: i64,
     /// For adding up the lanes of a vector.
     pub horizontal_sum: f64,
     /// For a call that the model no longer has. Some were cheap.
@@ -98,6 +100,7 @@ pub const TUNING: Tuning = Tuning {
     edge_share: 0.1,
     samples_of_a_test: 11,
     far_access: 3.0,
+    long_column: 256,
     horizontal_sum: 5.0,
     call_cycles: 8.0,
     least_gain: 1.35,

@@ -128,9 +128,12 @@ impl Tally {
     }
 }
 
-/// Whether an iteration reads what the one before has stored.
+/// Whether an iteration reads what the one before has stored next to it. Loops that cross the rows gain more from an
+/// interchange, which a second loop would be in the way of.
 fn is_recurrence(model: &Model, stmts: &[&Stmt], columns: Var) -> bool {
-    stmts.iter().filter(|store| store.target.has(columns)).any(|store| {
+    let is_along_row =
+        |cell: &Access| cell.subscripts.last().and_then(Option::as_ref).is_some_and(|last| last.has(columns));
+    stmts.iter().filter(|store| is_along_row(&store.target)).any(|store| {
         let before = store.target.map_address(&|var| (var == columns).then(|| Aff::from(columns) - 1));
         stmts.iter().any(|stmt| stmt.reads(&model.exprs).iter().any(|read| read.same_cell(&before)))
     })
