@@ -34,6 +34,7 @@ const INTEGER_SOURCES: [&str; 5] = [
 fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     println!("cargo:rerun-if-changed=big_numbers.c");
+    println!("cargo:rerun-if-changed=chained_clusters.c");
     let source = isl_source();
     let generated = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
     fs::create_dir_all(generated.join("isl")).expect("OUT_DIR is writable");
@@ -59,7 +60,7 @@ fn main() {
         .compile_intermediates();
     build
         .files(library_sources(&source).iter().map(|name| source.join(name)))
-        .file("big_numbers.c")
+        .files(["big_numbers.c", "chained_clusters.c"])
         .objects(big_numbers)
         .compile("polly_rs_isl");
 }
@@ -81,5 +82,7 @@ fn library_sources(source: &Path) -> Vec<String> {
     let list =
         makefile.split("libisl_la_SOURCES").nth(1).and_then(|rest| rest.split("libisl_la_LIBADD").next());
     let listed = list.expect("the makefile lists the library's files").split_whitespace();
-    listed.filter(|word| word.ends_with(".c")).chain(INTEGER_SOURCES).map(String::from).collect()
+    // chained_clusters.c includes that one.
+    let is_own_unit = |word: &&str| word.ends_with(".c") && *word != "isl_scheduler_scc.c";
+    listed.filter(is_own_unit).chain(INTEGER_SOURCES).map(String::from).collect()
 }

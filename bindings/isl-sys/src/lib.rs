@@ -37,7 +37,6 @@ unsafe extern "C" {
     pub fn isl_options_set_on_error(ctx: *mut isl_ctx, value: c_int) -> c_int;
     pub fn isl_options_set_schedule_max_coefficient(ctx: *mut isl_ctx, value: c_int) -> c_int;
     pub fn isl_options_set_schedule_max_constant_term(ctx: *mut isl_ctx, value: c_int) -> c_int;
-    pub fn isl_options_set_schedule_whole_component(ctx: *mut isl_ctx, value: c_int) -> c_int;
 
     pub fn isl_space_set_alloc(ctx: *mut isl_ctx, params: c_uint, dims: c_uint) -> *mut isl_space;
     pub fn isl_val_int_from_si(ctx: *mut isl_ctx, value: c_long) -> *mut isl_val;

@@ -58,8 +58,6 @@ pub fn compute_schedule<'ctx>(ctx: &'ctx Ctx, instances: &str, dependences: &str
     unsafe {
         isl_options_set_schedule_max_coefficient(ctx.raw(), 4);
         isl_options_set_schedule_max_constant_term(ctx.raw(), 20);
-        // isl 0.27 can crash where it decomposes a graph of clusters.
-        isl_options_set_schedule_whole_component(ctx.raw(), 1);
         let dependences = isl_union_map_read_from_str(ctx.raw(), dependences.as_ptr());
         let constraints =
             isl_schedule_constraints_on_domain(isl_union_set_read_from_str(ctx.raw(), instances.as_ptr()));
