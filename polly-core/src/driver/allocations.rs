@@ -34,7 +34,6 @@ fn place_for(host: &Host, cfg: &Cfg, join: BlockId, phi: Value) -> Option<BlockI
     let places = [cfg.block_of(first)?, cfg.block_of(second)?];
     let is_between =
         |&id: &BlockId| above < id && id < join && cfg.nodes[id].header == cfg.nodes[join].header;
-
     let has_size = cfg.block_of(size).is_none_or(|block| cfg.dominates(block, above));
     let is_level =
         cfg.nodes[above].header == cfg.nodes[join].header && cfg.terminator(above).is(Opcode::LLVMBr);

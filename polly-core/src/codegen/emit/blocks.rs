@@ -114,7 +114,6 @@ impl HeldColumns {
             let piece = values.ir.ty(line.ty).vector(run.len() as u32);
             let load = |lane: u32| {
                 let address = memory.address(values, line, &[], first_lane + i64::from(lane));
-
                 memory.in_scope(line.array, values.ir.load(piece, address, self.blocks.align))
             };
             let pieces: Vec<_> = (0..self.lanes).map(load).collect();

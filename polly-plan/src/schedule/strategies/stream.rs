@@ -12,7 +12,7 @@
 
 use crate::dependences::Kind;
 use crate::math::{Aff, Term, Var};
-use crate::model::Access;
+use crate::model::{Access, Expr, Op};
 use crate::plan::{Loop, Part, Records, Step};
 use crate::schedule::candidate::Candidate;
 use crate::schedule::context::Context;
@@ -85,6 +85,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
             masks_tail,
             spans_records: shape.fields.is_some(),
             aligns_stores: shape.transposed.is_none()
+                && has_fixed_bits(&body)
                 && context.extents.trips(group.items[0].piece.stmt, inner) >= TUNING.usual_trips,
             ..own
         },
@@ -111,6 +112,13 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
             .deciding(Decision::TileCrossing),
         None => candidate,
     })
+}
+
+/// Whether a cell gets the same bits alone as in a vector. Otherwise they would vary with its address.
+fn has_fixed_bits(body: &Body) -> bool {
+    let is_open =
+        |node: &Expr| matches!(node, Expr::Apply { op: Op::Call(..), .. } | Expr::Apply { flags: 1.., .. });
+    !body.nodes.iter().any(|&id| is_open(&body.model.exprs[id]))
 }
 
 pub fn best(context: &Context, group: &Group) -> Stream {
