@@ -110,7 +110,9 @@ void polly_rs_call_info(Host *H, CallBase *Call, CallInfo *Info) {
   LibFunc Which;
   auto *Intrinsic = dyn_cast<IntrinsicInst>(Call);
   Function *Callee = Call->getCalledFunction();
-  *Info = {Library.getLibFunc(*Call, Which) && Library.has(Which),
+  // LLVM goes by name and type alone, which a static function of the program may share.
+  bool IsElsewhere = Callee && Callee->isDeclarationForLinker();
+  *Info = {IsElsewhere && Library.getLibFunc(*Call, Which) && Library.has(Which),
            !Call->doesNotAccessMemory(),
            Call->willReturn() && Call->doesNotThrow(),
            Call->isConvergent() || Call->cannotDuplicate(),

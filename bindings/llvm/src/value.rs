@@ -196,6 +196,15 @@ impl Value {
         unsafe { LLVMIsConstant(self.raw()) != 0 }
     }
 
+    /// A global variable whose contents are known, and never change.
+    pub fn is_constant_table(self) -> bool {
+        unsafe {
+            !LLVMIsAGlobalVariable(self.raw()).is_null()
+                && LLVMIsGlobalConstant(self.raw()) != 0
+                && !LLVMGetInitializer(self.raw()).is_null()
+        }
+    }
+
     /// A constant that is, or is computed from, the address of a thread-local variable.
     pub fn is_thread_dependent(self) -> bool {
         self.is_constant() && unsafe { ffi::polly_rs_is_thread_dependent(self.raw()) }
@@ -457,6 +466,17 @@ impl Value {
                 let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
                 LLVMRemoveCallSiteEnumAttribute(self.raw(), 1, kind);
             }
+        }
+    }
+
+    /// Keeps a call from being inlined, also at link time.
+    pub fn forbid_inlining(self) {
+        assert!(self.is(Opcode::LLVMCall), "only a call is inlined");
+        let name = "noinline";
+        unsafe {
+            let kind = LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len());
+            let attribute = LLVMCreateEnumAttribute(LLVMGetTypeContext(LLVMTypeOf(self.raw())), kind, 0);
+            LLVMAddCallSiteAttribute(self.raw(), inkwell::llvm_sys::LLVMAttributeFunctionIndex, attribute);
         }
     }
 

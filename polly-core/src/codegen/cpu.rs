@@ -84,11 +84,14 @@ pub fn enable(function: Function, extension: Extension) {
 }
 
 /// LLVM's AVX-512 always comes with a fused multiply-add. Where the build lets it fuse any product
-/// with any sum, only a fence keeps them apart.
+/// with any sum, only a fence keeps them apart. Callees must stay outside, or theirs would be fused.
 pub fn keep_products_apart(function: Function, needs_fences: bool) {
     let ir = Ir::new(function, None);
     let instructions: Vec<_> = function.blocks().flat_map(|block| block.instructions()).collect();
     for old in instructions {
+        if old.is(Opcode::LLVMCall) && old.intrinsic().is_none() {
+            old.forbid_inlining();
+        }
         let has_sum = old.intrinsic().as_deref() == Some("fmuladd");
         if has_sum || (needs_fences && old.is(Opcode::LLVMFMul)) {
             ir.move_before(old);

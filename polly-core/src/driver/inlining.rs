@@ -11,7 +11,7 @@ use super::selection::Choice;
 use crate::codegen::settle_multiply_adds;
 use crate::frontend::cfg::{BlockId, Cfg};
 use crate::frontend::operations::{Callee, classify_call, screen};
-use crate::frontend::pointers::{is_field, offset_chain};
+use crate::frontend::pointers::{is_field, offset_chain, root_pointer};
 use crate::frontend::region::{DONE, INLINED, Region};
 
 /// Instructions of one callee, and of all that go into a function.
@@ -128,9 +128,14 @@ fn could_round_otherwise(host: &Host, instruction: Value, call: Value) -> bool {
         match value.argument_number() {
             Some(number) => call.operand(number as u32).is_constant(),
             None if value.is_constant() || depth == 0 => true,
-            None if value.is(Opcode::LLVMSelect) || value.is(Opcode::LLVMPHI) => value
-                .operands()
-                .any(|operand| operand.argument_number().is_some() && becomes_constant(operand, call, 0)),
+            // A constant argument may be one of the ways, or decide among them.
+            None if value.is(Opcode::LLVMSelect) || value.is(Opcode::LLVMPHI) => {
+                call.arguments().into_iter().any(Value::is_constant)
+                    && value.operands().any(|operand| becomes_constant(operand, call, depth / 2))
+            }
+            None if value.is(Opcode::LLVMLoad) && root_pointer(value.operand(0)).is_constant_table() => {
+                becomes_constant(value.operand(0), call, depth - 1)
+            }
             // A field of what an argument points to may be a constant in the caller.
             None if value.is(Opcode::LLVMLoad) => offset_chain(value.operand(0)).all(|pointer| {
                 is_field(pointer) || pointer.is_constant() || pointer.argument_number().is_some()

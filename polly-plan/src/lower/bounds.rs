@@ -38,8 +38,10 @@ impl Lowerer {
             limits.into_iter().filter(|limit| own.anchor.is_none() || limit.coefficient(own.level) < 0),
         );
         self.known.inequalities.extend(own.anchor.map(|anchor| Aff::from(own.level) - anchor));
-        own.repeats_last =
-            (own.repeats_last || self.is_long_nest_in_lanes(&own, body)) && upper.len() == 1 && !is_anchored;
+        own.repeats_last = (own.repeats_last || self.is_long_nest_in_lanes(&own, body))
+            && upper.len() == 1
+            && !is_anchored
+            && !self.lanes_choose_private_cells(&own, body);
         if own.repeats_last {
             let value = Aff::from(own.level) + own.level.member();
             let within = |bound: &Bound| bound.numerator.clone() - value.clone() * bound.divisor;
@@ -107,6 +109,29 @@ impl Lowerer {
             && leaves.len() >= LONG_BODY
             && leaves.iter().any(|leaf| leaf.loops().next().is_some())
             && leaves.iter().all(|leaf| leaf.frames.iter().all(is_plain))
+    }
+
+    /// Whether the loop's counter may select among the cells that a lane has to itself. The address would then
+    /// not tell a spare lane from the value that it repeats.
+    fn lanes_choose_private_cells(&self, own: &Loop, body: &Node) -> bool {
+        body.leaves().iter().any(|leaf| {
+            let counters =
+                Vec::from_iter(leaf.piece.value_at(own.level).vars().filter(|var| !var.is_param()));
+            let follows =
+                |form: &Aff| form.has(own.level) || counters.iter().any(|&counter| form.has(counter));
+            let is_skewed = leaf.loops().any(|inner| follows(leaf.piece.value_at(inner.level)));
+            let accesses = self.model.stmts[leaf.piece.stmt].accesses(&self.model.exprs);
+            leaf.frames.iter().any(|frame| {
+                let Frame::Declare(layout) = frame else { return false };
+                accesses.iter().filter(|access| access.array == layout.array).any(|access| {
+                    layout.dimensions.iter().any(|(position, origin, _)| {
+                        is_skewed
+                            || follows(origin)
+                            || access.subscripts[*position].as_ref().is_none_or(follows)
+                    })
+                })
+            })
+        })
     }
 
     /// None if the body has no instances. No bound mentions the `hidden` levels.

@@ -181,9 +181,10 @@ impl Lowerer {
                     .map(|bound| self.for_all_members(bound))
                     .chain(usual.iter().cloned())
                     .collect();
-                if !interiors.contains(&dynamic.var) && lasts(&wanted) {
+                // Under another domain, the same subscript may have another interior.
+                if !interiors.contains(&dynamic.interior) && lasts(&wanted) {
                     usual = wanted;
-                    interiors.push(dynamic.var);
+                    interiors.push(dynamic.interior.clone());
                 }
             }
         });
@@ -195,7 +196,7 @@ impl Lowerer {
             stmt.map_accesses(&mut self.model.exprs, |mut access| {
                 let (inside, kept) = std::mem::take(&mut access.dynamics)
                     .into_iter()
-                    .partition(|dynamic| interiors.contains(&dynamic.var));
+                    .partition(|dynamic| interiors.contains(&dynamic.interior));
                 access.dynamics = inside;
                 Access { dynamics: kept, ..access.interior().0 }
             })

@@ -8,9 +8,11 @@
 //! sum, and each block takes all its values as far as bounds on the sum allow. If loops stand between
 //! the two, no dependence may change its direction when the loop over blocks goes.
 
+use std::collections::BTreeMap;
+
 use crate::dependences::{self, distance};
 use crate::math::{Aff, Term, Var, unique};
-use crate::model::{Expr, Former, Model, ParamDef, Stmt, Storage};
+use crate::model::{ArrayId, Expr, Former, Model, ParamDef, Stmt, Storage};
 use crate::verdict::Stop;
 
 /// Shorter blocks are more likely the fields of a record.
@@ -59,7 +61,7 @@ fn clipped_blocks(model: &Model) -> Vec<Blocks> {
 
 /// All statements, with the inner counter standing for the sum.
 fn joined_statements(model: &mut Model, blocks @ Blocks { outer, inner, size }: Blocks) -> Option<Vec<Stmt>> {
-    let mut stmts = model.stmts.clone();
+    let (mut stmts, merged) = (model.stmts.clone(), subscripts_to_merge(model, blocks));
     for stmt in &mut stmts {
         let position = |counter: Var| stmt.place.loops.iter().position(|&own| own == counter);
         match (position(outer), position(inner)) {
@@ -68,13 +70,8 @@ fn joined_statements(model: &mut Model, blocks @ Blocks { outer, inner, size }: 
             _ => return None,
         }
         let domain = joined_domain(model, &stmt.place.domain, blocks)?;
-        let private: Vec<_> = model.arrays.iter().map(|array| array.storage == Storage::Private).collect();
         stmt.map_accesses(&mut model.exprs, |mut access| {
-            let position =
-                |counter: Var| access.subscripts.iter().position(|own| *own == Some(counter.into()));
-            if let (true, Some(first), Some(second)) =
-                (private[access.array.0 as usize], position(outer), position(inner))
-            {
+            if let Some(&Some((first, second))) = merged.get(&access.array) {
                 access.subscripts[second] = Some(Aff::from(outer) * size + inner);
                 access.subscripts.remove(first);
             }
@@ -94,6 +91,21 @@ fn joined_statements(model: &mut Model, blocks @ Blocks { outer, inner, size }: 
         stmt.place.domain = domain;
     }
     Some(stmts)
+}
+
+/// The positions of the two counters, for each array that is private to a block and has them alike in all accesses.
+fn subscripts_to_merge(model: &Model, blocks: Blocks) -> BTreeMap<ArrayId, Option<(usize, usize)>> {
+    let mut merged = BTreeMap::new();
+    for access in model.stmts.iter().flat_map(|stmt| stmt.accesses(&model.exprs)) {
+        let array = model.array(access.array);
+        let position = |counter: Var| access.subscripts.iter().position(|own| *own == Some(counter.into()));
+        let positions = position(blocks.outer).zip(position(blocks.inner)).filter(|&(first, _)| {
+            array.storage == Storage::Private && first + array.strides.len() < access.subscripts.len()
+        });
+        let known = merged.entry(access.array).or_insert(positions);
+        *known = positions.filter(|_| *known == positions);
+    }
+    merged
 }
 
 fn joined_domain(model: &Model, domain: &[Aff], Blocks { outer, inner, size }: Blocks) -> Option<Vec<Aff>> {

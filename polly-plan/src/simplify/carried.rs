@@ -7,10 +7,11 @@
 //! The scalar has two assignments: a start before the loop, and an update that copies a cell. A read
 //! before the update may take the cell of the iteration before if, whenever the read runs:
 //!
-//! - in the loop's first iteration, the start has run, and that cell holds the start's value;
+//! - in the first iteration that updates, the start has run, and that cell still holds the start's value;
 //! - in a later one, the update has run in the iteration just before, and the cell is unchanged since.
 
 use super::flow::Writers;
+use crate::dependences::may_meet;
 use crate::math::{Aff, Var};
 use crate::model::{Access, Model, Stmt};
 
@@ -97,7 +98,7 @@ impl<'a> CarriedScalar<'a> {
     }
 
     /// Whether the start was loaded from the cell before the first, or stored to it, and that cell is
-    /// unchanged when the loop begins.
+    /// unchanged until the first iteration that updates.
     fn starts_in_its_cell(&self) -> bool {
         let (model, start) = (self.model, self.stmt(self.start));
         let before = self.cell_at(self.first.clone() - 1);
@@ -116,7 +117,15 @@ impl<'a> CarriedScalar<'a> {
         let lasts_to_start =
             since >= self.start || !self.writers.is_overwritten(model, &before, since, self.start);
         let until_entry = |writer| since.max(self.start) < writer && writer < entry;
-        lasts_to_start && !self.is_written(&before, self.start, start.place.loops.len(), until_entry)
+        let writes_early = |&writer: &usize| {
+            let Stmt { place, target, .. } = self.stmt(writer);
+            let early = [&place.domain[..], &[self.first.clone() - self.counter - 1]].concat();
+            self.is_in_loop(writer)
+                && may_meet(model, (&before, &start.place.domain), (target, &early), &start.place.loops)
+        };
+        lasts_to_start
+            && !self.is_written(&before, self.start, start.place.loops.len(), until_entry)
+            && !self.writers.of(before.array).iter().any(writes_early)
     }
 
     /// Whether the statement's reads of the scalar always equal the cell of the iteration before.

@@ -5,15 +5,16 @@
 //! ```
 //!
 //! Valid if the scalar has one assignment, which comes first; its value mentions no counter of a
-//! loop that ends before the use; and nothing that it reads is written in between. A call that sets
-//! `errno` must also run exactly as often as before, and pass no call that could set another value.
+//! loop that ends before the use; and nothing that it reads is written in between. A value that reads
+//! memory, divides or calls must have been computed wherever it is used: a select may drop one that was not.
+//! A call that sets `errno` must also run exactly as often as before, and pass no call that could set another value.
 
 use rustc_hash::FxHashMap;
 
 use super::flow::Writers;
 use crate::budget;
 use crate::math::Var;
-use crate::model::{Model, Stmt, Storage};
+use crate::model::{Model, Place, Stmt, Storage};
 
 /// With more divisions and calls than this in one body, each in a statement of its own, the statements
 /// that use them would have too many dependences.
@@ -81,7 +82,25 @@ fn can_move(
         return false;
     }
     let left = &from.place.loops[from.place.shared_loops(&to.place).len()..];
-    let is_stale = |read| writers.is_overwritten(model, read, definition, user);
+    let reads = model.exprs.loads(&[from.value]);
+    let may_fault =
+        model.exprs.is_expensive(from.value) || reads.iter().any(|read| !model.is_scalar(read.array));
+    // What is known of a dynamic subscript is in terms of the counters too.
+    let leaves_subscript = !left.is_empty() && reads.iter().any(|read| !read.dynamics.is_empty());
     !left.iter().any(|&counter| model.exprs.any(from.value, |node| node.has(counter)))
-        && !model.exprs.loads(&[from.value]).into_iter().any(is_stale)
+        && !leaves_subscript
+        && (!may_fault || has_run(model, &from.place, &to.place, left))
+        && !reads.into_iter().any(|read| writers.is_overwritten(model, read, definition, user))
+}
+
+/// Whether the definition has an instance before each of the user's. `left` are its loops that end between them.
+fn has_run(model: &Model, definition: &Place, user: &Place, left: &[Var]) -> bool {
+    let is_implied = || {
+        let needed = match left {
+            [] => Some(definition.domain.clone()),
+            _ => model.system(&definition.domain).project(|var| !left.contains(&var)),
+        };
+        needed.is_some_and(|needed| model.system(&user.domain).implies_all(&needed))
+    };
+    user.when.starts_with(&definition.when) && (user.domain.starts_with(&definition.domain) || is_implied())
 }

@@ -86,7 +86,8 @@ fn spread_one(model: &mut Model, isl: &isl::Ctx, index: usize) -> Result<bool, S
     };
     let [old, own] = [cell, &part].map(|access| model.exprs.load(access));
     let (mut update, mut last) = (Stmt { target: part.clone(), ..stmt.clone() }, stmt.clone());
-    update.replace(&mut model.exprs, old, own);
+    update
+        .map_accesses(&mut model.exprs, |access| if access.same_cell(cell) { part.clone() } else { access });
     last.replace(&mut model.exprs, new, own);
     let [first, last] = [Stmt { target: part, value: old, ..stmt.clone() }, last].map(|mut edge| {
         let counter = model.add_loop(model.name(index_by));

@@ -26,7 +26,7 @@ pub fn first_aligned(
     let (level, &Step::Lanes { lanes, .. }) = (code.own.level, &code.own.step) else { return None };
     let is_stream = |own: &&Access| {
         own.dynamics.is_empty()
-            && own.row.is_zero()
+            && !memory.is_table(own.array)
             && own.offset.coefficient(level.member()).as_constant() == Some(own.ty.bytes())
     };
     let stmts = body.statements().filter(|_| code.has_single_tail && code.own.aligns_stores)?;

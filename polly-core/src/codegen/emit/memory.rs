@@ -50,6 +50,11 @@ impl<'a> Memory<'a> {
         Self { model, buffers: FxHashMap::default(), scopes: FxHashMap::default() }
     }
 
+    /// Whether finding an address in the array takes a load.
+    pub fn is_table(&self, array: ArrayId) -> bool {
+        matches!(self.model.array(array).storage, Storage::Rows(_))
+    }
+
     pub fn load(&self, values: &mut Values, placed: Placed) -> Value {
         let ty = placed.cells.ty;
         if let Some(known) = values.contents.get(&placed.cells, &placed.dynamics) {

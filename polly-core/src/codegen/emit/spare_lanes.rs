@@ -1,7 +1,8 @@
 //! Lanes beyond the end of a loop that repeat its last value.
 //!
 //! A form that mentions the loop's level is about the source's counter, and sees the repeated value. One with
-//! the lane alone is about scratch memory in which each lane, spare or not, has cells of its own.
+//! the lane alone is about scratch memory in which each lane, spare or not, has cells of its own. Lowering
+//! sees to it that no address is both.
 
 use llvm_bridge::Value;
 use polly_plan::math::{Poly, Var};

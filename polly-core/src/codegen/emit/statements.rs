@@ -119,10 +119,12 @@ impl Runner<'_, '_> {
         let is_masked = |access: &Access| {
             let stride = members.place(&access.offset).coefficient(LANE).as_constant();
             self.registers.is_vector(access.array)
-                || (stride == Some(access.ty.bytes()) && access.row.is_zero() && access.dynamics.is_empty())
+                || (stride == Some(access.ty.bytes())
+                    && !self.memory.is_table(access.array)
+                    && access.dynamics.is_empty())
         };
         let is_cheap = |&id: &ExprId| match &self.exprs[id] {
-            Expr::Load(read) => is_masked(read) && read.row.is_zero(),
+            Expr::Load(read) => is_masked(read),
             node => !node.op().is_some_and(Op::is_expensive),
         };
         let nodes = self.exprs.reachable(&[conditions, &[stmt.value]].concat());
@@ -237,7 +239,15 @@ impl Runner<'_, '_> {
         mask: Option<Value>,
     ) -> Value {
         let (ir, model) = (&self.values.ir, self.links.value(call));
-        let call = |args: &[Value]| match (ir.repeat_call(model, args), part) {
+        // LLVM would make a product of `pow(x, 2.0)`, where the original calls the library.
+        let hidden = |(index, &arg): (usize, &Value)| {
+            let is_new = arg.as_float().is_some() && !model.operand(index as u32).is_constant();
+            if is_new { ir.intrinsic("arithmetic.fence", &[arg.ty()], &[arg]) } else { arg }
+        };
+        let call = |args: &[Value]| match (
+            ir.repeat_call(model, &Vec::from_iter(args.iter().enumerate().map(hidden))),
+            part,
+        ) {
             (result, None) => result,
             (result, Some(part)) if result.ty().lanes().is_some() => ir.lane(result, part),
             (result, Some(part)) => ir.field(result, part),

@@ -201,6 +201,14 @@ impl Subject<'_> {
     }
 
     fn unsupported(&self, culprit: Value) -> Option<Words> {
+        if culprit.intrinsic().is_some_and(|name| name == "fmuladd")
+            && crate::frontend::operations::scalar_type(culprit.ty()).is_some()
+        {
+            return Some(words(
+                "LLVM may unroll this short loop, and then round a product of constants that it would have fused".to_owned(),
+                "build with -ffp-contract=off, or call fma",
+            ));
+        }
         culprit.is(Opcode::LLVMSwitch).then(|| {
             let what = self.language.pick("a switch", "a select case", "a match");
             words(

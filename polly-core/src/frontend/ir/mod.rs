@@ -4,6 +4,7 @@ pub mod callees;
 pub mod cfg;
 pub mod descriptors;
 pub mod effects;
+pub mod folding;
 pub mod locals;
 pub mod names;
 pub mod operations;

@@ -12,7 +12,7 @@ use polly_plan::math::{Poly, Var};
 use polly_plan::model::Ty;
 use rustc_hash::FxHashMap;
 
-use super::{Symbol, SymbolTable, Symbolizer};
+use super::{Symbol, SymbolTable, Symbolizer, symbolic_type};
 use crate::frontend::cfg::BlockId;
 use crate::frontend::operations::scalar_type;
 
@@ -83,6 +83,14 @@ impl Symbolizer<'_> {
             column: None,
         });
         held.iter().for_each(|(phi, symbol)| table.remember(*phi, Some(symbol.clone())));
+    }
+
+    /// Keeps a phi of the header a variable. Its step may look fixed within a phase, and yet differ in the next.
+    pub fn keep_varying(&mut self, phi: Value) {
+        if !self.table.known.contains_key(&phi) {
+            let symbol = symbolic_type(phi).and_then(|ty| self.unknown(phi, ty));
+            self.table.remember(phi, symbol);
+        }
     }
 
     pub fn renew_inner_counters(&mut self, header: BlockId) {

@@ -1,5 +1,6 @@
 //! Loops: their domains, their phases, and what they hand out.
 
+use llvm_bridge::Value;
 use polly_plan::math::{Aff, Poly};
 use polly_plan::model::{ExprId, Place, Purpose, SourceLoop};
 use polly_plan::verdict::{Refusal, Stop};
@@ -42,11 +43,14 @@ impl Walker<'_> {
         // What the loop hands out is settled now: within a phase, it would look like that phase's value.
         let (_, exit) = cfg.main_exit(header).expect("the loop was counted");
         self.phi_lanes(exit);
+        let mut variables = self.phi_lanes(header);
         if let Some(rows) = self
             .symbolizer()
             .rows_of(header, &trip)
             .filter(|rows| self.prover().try_needs(&rows.needs, &outer.domain))
         {
+            self.symbolizer().enter_rows(header, &rows);
+            self.settle_variables(header, &mut variables, Some(outer))?;
             return self.walk_rows(header, &rows, &varying, outer);
         }
         let phases = self.symbolizer().phases(header);
@@ -60,6 +64,7 @@ impl Walker<'_> {
             }
             if phases.len() > 1 {
                 self.enter_phase(header, Some(iteration.clone()), phase);
+                self.settle_variables(header, &mut variables, (index == 0).then_some(outer))?;
             }
             let place = self.body_place(header, &trip, &iteration, outer)?;
             results = self.walk_body(header, place, &varying.substitute(counter, &iteration), results)?;
@@ -70,6 +75,28 @@ impl Walker<'_> {
             self.enter_phase(header, None, &Phase::default());
         }
         Ok(results)
+    }
+
+    /// Makes a phase agree with the loop's entry on which phis are variables. Only the first phase, which is
+    /// given the place of the entry, can still add one.
+    fn settle_variables(
+        &mut self,
+        header: BlockId,
+        variables: &mut Vec<(Value, u32)>,
+        entry: Option<&Place>,
+    ) -> Result<(), Stop> {
+        variables.iter().for_each(|&(phi, _)| self.symbolizer().keep_varying(phi));
+        for (phi, lane) in self.phi_lanes(header) {
+            if !variables.contains(&(phi, lane)) {
+                let ends = self.scope.cfg.entry_and_latch(header);
+                let (place, (from, _)) = entry.zip(ends).ok_or(Refusal::TangledFlow)?;
+                let start = self.data(self.incoming(phi, from), lane)?;
+                let variable = self.variable(phi, lane, self.output.model.exprs[start].ty());
+                self.emit(phi, variable, start, place);
+                variables.push((phi, lane));
+            }
+        }
+        Ok(())
     }
 
     fn walk_rows(
@@ -85,7 +112,6 @@ impl Walker<'_> {
             return Err(Refusal::UnknownTripCount.into());
         }
         self.output.model.loops[rows.column.index()].was_irregular = true;
-        self.symbolizer().enter_rows(header, rows);
         let results =
             self.walk_body(header, place, &needs.substitute(row, &rows.iteration), LaneValues::default())?;
         self.enter_phase(header, None, &Phase::default());
