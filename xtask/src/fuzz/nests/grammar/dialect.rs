@@ -54,10 +54,14 @@ features! {
     Scaled: 10, 25;
     /// Subscripts that are clamped, mirrored, periodic, halved, chosen or wrapped.
     Folded: 16, 25;
+    /// One mirrored subscript in two statements.
+    Mirrors: 2, 60;
     /// Subscripts from memory.
     DataSubscripts: 12, 30;
     /// The difference of two loads of one cell.
     Cancellation: 6, 60;
+    /// Scalars that follow a counter: a step behind it, or in steps that take turns.
+    Followers: 5, 80;
     /// A position that moves with each iteration.
     Walks: 5, 50;
     /// Sums in scalars.
@@ -88,8 +92,8 @@ features! {
     /// A local array that one nest fills, and the next copies.
     Copies: 6, 60;
     /// A local array that one nest fills, and whose neighbouring cells the next reads.
-Stages: 3, 80;
-/// Long recurrences in a work array of records.
+    Stages: 3, 80;
+    /// Long recurrences in a work array of records.
     LineSolves: 1, 80;
     /// The same assignment to each field of a record.
     Fields: 3, 70;
@@ -136,6 +140,10 @@ impl Dialect {
             (Feature::Repetition, Feature::Folded, 15),
             (Feature::Allocations, Feature::WorkArrays, 100),
             (Feature::Stages, Feature::Neighbours, 100),
+            (Feature::Followers, Feature::Repetition, 60),
+            (Feature::Followers, Feature::Collapsed, 40),
+            (Feature::Strips, Feature::PartialCalls, 25),
+            (Feature::Strips, Feature::WorkArrays, 25),
             (Feature::Copies, Feature::InPlace, 80),
             (Feature::Copies, Feature::Neighbours, 50),
             (Feature::Exchanges, Feature::Triangles, 80),

@@ -33,6 +33,13 @@ impl Generator {
             };
             (0..fields).map(assign).collect()
         });
+        // The row's own number may select a cell, as on the diagonal of an identity.
+        let own_cell = Place::Cell(state(&outer[outer.len() - 1].index, 0));
+        let fits =
+            Condition::Indices(Relation::Less, outer[outer.len() - 1].index.clone(), Index::Parameter(size));
+        let mark =
+            Statement::If(fits, vec![Statement::Assign(own_cell, None, Value::Constant(4))], Vec::new());
+        let marks = Vec::from_iter(self.chance(30).then_some(mark));
         let recurrence = sweep(self, 1, false, &|g, along| {
             let update = |g: &mut Self, field: i64| {
                 let before = state(&along.index.clone().offset(-1), g.rng.i64(0..fields));
@@ -51,7 +58,7 @@ impl Generator {
             let update = vec![Statement::Assign(target, g.pick(&[None, Some(Add)]), sum)];
             g.maybe_under_test(update)
         });
-        [fill, recurrence, finish].concat()
+        [fill, marks, recurrence, finish].concat()
     }
 
     /// One assignment for each field of a record. Some are not quite alike.

@@ -153,13 +153,37 @@ impl Generator {
         let header = Self::upward(Index::Constant(0), steps);
         self.inside(header, |g, counter| {
             if g.chance(20) {
-                g.scope.axes.push(Axis { index: counter, size: STEPS, least: 0, is_above: false });
+                g.scope.axes.push(Axis { index: counter.clone(), size: STEPS, least: 0, is_above: false });
             }
+            let steps = g.follower(&counter);
             let mut body = g.sequence(2);
+            body.extend(steps);
             body.extend(g.swap());
             body.extend(g.uses(Feature::Calls).then(Self::call));
             body
         })
+    }
+
+    /// Offers the next value a number that follows the innermost open loop. Returns what ends that loop's body.
+    fn follower(&mut self, counter: &Index) -> Block {
+        if !self.uses(Feature::Followers) {
+            return Vec::new();
+        }
+        let depth = self.scope.starts.len() - 1;
+        let [own, step, other, kept] = [(); 4].map(|()| self.new_local());
+        let (width, stride) = (Index::Parameter(WIDTH), Index::Parameter(STRIDE));
+        self.pending_operand = Some(Value::Index(Index::Local(own)));
+        for (local, start) in [(own, width.clone().offset(-1)), (step, stride), (other, width.clone())] {
+            self.hoisted.push((depth, Statement::Define(local, start)));
+        }
+        if self.rng.bool() {
+            return vec![Statement::Define(own, width.with(IndexOperator::Add, counter.clone()))];
+        }
+        let mut block =
+            vec![Statement::Define(own, Index::Local(own).with(IndexOperator::Add, Index::Local(step)))];
+        let exchange = [(kept, step), (step, other), (other, kept)];
+        block.extend(exchange.map(|(to, from)| Statement::Define(to, Index::Local(from))));
+        block
     }
 
     /// Nests one after the other, often of one shape so that they can be fused.

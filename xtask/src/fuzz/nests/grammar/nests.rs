@@ -111,7 +111,8 @@ impl Generator {
                 let index = counter.clone().with(operator, columns.clone());
                 g.scope.axes.push(Axis { index, size, least: 0, is_above: false });
             }
-            g.nest(&shape[2..])
+            let steps = g.follower(&counter);
+            [g.nest(&shape[2..]), steps].concat()
         })
     }
 

@@ -125,7 +125,10 @@ impl Generator {
         let own = self.written.last().copied();
         let cell = self.operand(&axes, own);
         let cell = cell.substituted(depth, &Index::Counter(depth).offset(i64::from(self.margin == 0)));
-        let before = cell.substituted(depth, &self.scope.starts[depth].clone().offset(-1));
+        // It may begin some iterations into the loop, which can change the cell meanwhile.
+        let delay = self.pick(&[0, 0, 0, 1, 20]);
+        let first = self.scope.starts[depth].clone().offset(delay);
+        let before = cell.substituted(depth, &first.clone().offset(-1));
         let start = if self.chance(65) {
             Value::cell(before)
         } else {
@@ -142,12 +145,24 @@ impl Generator {
         self.pending_operand =
             Some(Value::scalar(scalar).with(Operator::Subtract, Value::cell(cell.clone())));
         let user = self.assignment();
-        let update = vec![Statement::Assign(Place::Scalar(scalar), None, Value::cell(cell))];
+        let update = vec![Statement::Assign(Place::Scalar(scalar), None, Value::cell(cell.clone()))];
         if self.chance(20) {
             self.results.push(scalar);
         }
         let update = if self.chance(30) { self.maybe_under_test(update) } else { update };
-        [vec![user], update].concat()
+        let block = [vec![user], update].concat();
+        if delay == 0 {
+            return block;
+        }
+        self.written.push(cell.array);
+        vec![
+            Statement::Assign(Place::Cell(cell), Some(Operator::Add), Value::Constant(4)),
+            Statement::If(
+                Condition::Indices(Relation::AtLeast, Index::Counter(depth), first),
+                block,
+                Vec::new(),
+            ),
+        ]
     }
 
     /// Loads a cell before and after a store, and uses the difference as an index.

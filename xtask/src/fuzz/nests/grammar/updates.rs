@@ -1,7 +1,7 @@
 //! Assignments whose form matters, and not only their accesses.
 
-use super::Generator;
 use super::dialect::Feature;
+use super::{Axis, Generator};
 use crate::fuzz::nests::program::Operator::*;
 use crate::fuzz::nests::program::*;
 
@@ -12,6 +12,8 @@ impl Generator {
             None
         } else if self.uses(Feature::Alternatives) {
             Some(self.alternatives())
+        } else if rank >= 2 && self.uses(Feature::Mirrors) {
+            Some(self.mirrored_twice())
         } else if self.uses(Feature::Peaks) {
             Some(self.peak())
         } else if rank >= 2 && self.uses(Feature::Scatters) {
@@ -26,6 +28,9 @@ impl Generator {
     /// Both branches of a test assign one cell.
     fn alternatives(&mut self) -> Block {
         let mut axes = self.scope.axes.clone();
+        if self.chance(30) {
+            return self.guarded_alternatives();
+        }
         let (target, condition) = (self.target(&mut axes), self.data_test());
         let branch = |g: &mut Self| {
             let value = g.value(&axes, &[], Some(target.array));
@@ -44,6 +49,46 @@ impl Generator {
         }
         self.written.push(target.array);
         vec![Statement::If(condition, then, otherwise)]
+    }
+
+    /// `if (0 < x) { t = log(x); A = c ? f(t) : g(t); } else A = x;`, with arms too long for LLVM to blend.
+    fn guarded_alternatives(&mut self) -> Block {
+        let mut axes = self.scope.axes.clone();
+        let (target, shared) = (self.target(&mut axes), self.new_scalar());
+        let (tested, element) = (Value::cell(self.operand(&axes, None)), self.program.scalars[shared]);
+        let assign = |value| vec![Statement::Assign(Place::Cell(target.clone()), None, value)];
+        let [then, otherwise] = [(); 2].map(|()| {
+            let longer = |value: Value, _| {
+                value.with(Multiply, Value::scalar(shared)).with(self.pick(&[Add, Subtract]), self.constant())
+            };
+            assign((0..3).fold(tested.clone(), longer))
+        });
+        let call =
+            Value::Call(self.pick(&[Function::UncheckedRoot, Function::Logarithm]), tested.clone().into());
+        let below = |left, right| Condition::Values(Relation::Less, element, left, right);
+        let guarded = vec![
+            Statement::Assign(Place::Scalar(shared), None, call),
+            Statement::If(below(Value::scalar(shared), Value::Constant(3)), then, otherwise),
+        ];
+        self.written.push(target.array);
+        vec![Statement::If(below(Value::Constant(0), tested.clone()), guarded, assign(tested))]
+    }
+
+    /// Two statements share a subscript that turns back at the border. The second runs under a test of counters.
+    fn mirrored_twice(&mut self) -> Block {
+        let axes = self.scope.axes.clone();
+        let Axis { index, size, .. } = axes[axes.len() - 1].clone();
+        let is_inside = Condition::Indices(Relation::Less, index.clone().offset(1), Index::Parameter(size));
+        let mirrored =
+            Index::Select(is_inside.into(), index.clone().offset(1).into(), index.clone().offset(-1).into());
+        let [first, second] = [(); 2].map(|()| {
+            let array = self.new_array(vec![size], Contents::Any);
+            self.pending_operand = Some(Value::cell(Access { array, subscripts: vec![mirrored.clone()] }));
+            self.assignment()
+        });
+        let diagonal = Condition::Indices(Relation::Equal, axes[0].index.clone(), index);
+        let test = if self.chance(60) { diagonal } else { self.index_test() };
+        vec![first, Statement::If(test, vec![second], Vec::new())]
     }
 
     /// The greatest or least value so far, mostly of magnitudes, beside another statement.
