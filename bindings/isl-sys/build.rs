@@ -35,6 +35,10 @@ fn main() {
     println!("cargo:rerun-if-changed=build.rs");
     println!("cargo:rerun-if-changed=big_numbers.c");
     println!("cargo:rerun-if-changed=chained_clusters.c");
+    // Clippy links nothing, and shares no build script's output with other builds.
+    if cfg!(clippy) {
+        return;
+    }
     let source = isl_source();
     let generated = PathBuf::from(env::var_os("OUT_DIR").expect("Cargo sets OUT_DIR"));
     fs::create_dir_all(generated.join("isl")).expect("OUT_DIR is writable");

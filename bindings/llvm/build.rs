@@ -31,6 +31,10 @@ fn compile_bridge(llvm: &Installation) {
     println!("cargo::rerun-if-changed={}", llvm.directory.display());
     println!("cargo::rustc-env=LLVM_MAJOR={}", llvm.major);
     println!("cargo::rustc-env=LLVM_TOOLS={}", llvm.tools());
+    // Clippy links nothing.
+    if cfg!(clippy) {
+        return;
+    }
     let entries = fs::read_dir("bridge").expect("the bridge is part of this package");
     let mut sources: Vec<_> = entries.map(|entry| entry.expect("the bridge is readable").path()).collect();
     sources.retain(|path| path.extension().is_some_and(|extension| extension == "cpp"));

@@ -12,6 +12,8 @@ pub const ISL_SCHEDULER_OPERATIONS: u64 = 300_000;
 /// Instructions of a nest, and its depth.
 pub const NEST_INSTRUCTIONS: usize = 8000;
 pub const NEST_DEPTH: usize = 8;
+/// The bytes of local arrays that may come to be alive at once, where they took turns on the stack.
+pub const MOST_STACK_GROWTH: i64 = 256 << 10;
 /// Instructions added for one nest, and to one function.
 pub const NEST_GROWTH: usize = 9000;
 pub const FUNCTION_GROWTH: usize = 12_000;

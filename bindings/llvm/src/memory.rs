@@ -10,6 +10,9 @@ use crate::ffi::{self, Opaque, Text};
 use crate::handle::Dated;
 use crate::{Function, Opcode, Value};
 
+/// LLVM's fixed number for `!tbaa`.
+const TYPE_TAG: u32 = 1;
+
 unsafe extern "C" {
     fn polly_rs_gep_offset(
         function: LLVMValueRef,
@@ -78,11 +81,14 @@ impl Value {
 
     /// Gives an access the type of another, for alias analysis.
     pub fn with_type_tag_of(self, other: Value) -> Self {
-        /// LLVM's fixed number for `!tbaa`.
-        const KIND: u32 = 1;
         assert!(self.is_instruction() && other.is_instruction());
-        unsafe { LLVMSetMetadata(self.raw(), KIND, LLVMGetMetadata(other.raw(), KIND)) };
+        unsafe { LLVMSetMetadata(self.raw(), TYPE_TAG, LLVMGetMetadata(other.raw(), TYPE_TAG)) };
         self
+    }
+
+    pub fn drop_type_tag(self) {
+        assert!(self.is_instruction());
+        unsafe { LLVMSetMetadata(self.raw(), TYPE_TAG, std::ptr::null_mut()) };
     }
 
     pub fn type_tag(self) -> Option<TypeTag> {

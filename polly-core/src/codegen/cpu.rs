@@ -3,7 +3,7 @@
 //! Each is a function of its own, since LLVM selects instructions function by function. They give the
 //! baseline's bits: every operation rounds alike at any width, and none is fused here that is not there.
 
-use llvm_bridge::{Function, Opcode, Value};
+use llvm_bridge::{Function, Opcode, TargetInfo, TypeKind, Value};
 use polly_plan::options::Extension;
 
 use super::ir::Ir;
@@ -73,11 +73,7 @@ pub fn enable(function: Function, extension: Extension) {
         }
         Extension::Avx512 => "+avx512f,+avx512dq,+avx512cd,+avx512bw,+avx512vl",
     };
-    let own = function.string_attribute("target-features").filter(|own| !own.is_empty());
-    function.set_string_attribute(
-        "target-features",
-        &own.map_or(added.to_owned(), |own| format!("{own},{added}")),
-    );
+    add_features(function, added);
     for key in ["prefer-vector-width", "min-legal-vector-width"] {
         function.set_string_attribute(key, &extension.vector_bits().to_string());
     }
@@ -109,4 +105,28 @@ pub fn keep_products_apart(function: Function, needs_fences: bool) {
             });
         }
     }
+}
+
+/// LLVM 22 crashes on a product of eight 64-bit lanes, where it prefers 256 bits and would use IFMA for it.
+pub fn avoid_wide_product_crash(function: Function, target: &TargetInfo) {
+    let is_at_risk = llvm_bridge::VERSION == 22
+        && function.target_triple().starts_with("x86_64")
+        && target.vector_registers == 32
+        && target.vector_bits < 512;
+    let is_wide = |own: Value| own.ty().lanes() == Some(8) && own.ty().element().kind() == TypeKind::Int(64);
+    if is_at_risk && function.blocks().flat_map(|block| block.instructions()).any(is_wide) {
+        add_features(function, "-slow-pmullq");
+        // A caller at link time has the usual tuning.
+        if !function.has_attribute("alwaysinline") {
+            function.forbid_inlining();
+        }
+    }
+}
+
+fn add_features(function: Function, added: &str) {
+    let own = function.string_attribute("target-features").filter(|own| !own.is_empty());
+    function.set_string_attribute(
+        "target-features",
+        &own.map_or(added.to_owned(), |own| format!("{own},{added}")),
+    );
 }

@@ -23,6 +23,7 @@ mod timing;
 pub mod verify;
 mod version;
 
+pub use cpu::avoid_wide_product_crash;
 use gpu::{Attempt, Offload};
 use guard::Guard;
 use ir::{Ir, mark_loop};
@@ -33,7 +34,7 @@ use polly_plan::machine::Machine;
 use polly_plan::math::Term;
 use polly_plan::model::{Model, Purpose};
 use polly_plan::options::{Extension, Options};
-pub use rounding::{Rounding, settle_multiply_adds};
+pub use rounding::{Rounding, shield_from_constants};
 pub use threads::is_bound_to_thread;
 use timing::Timer;
 use verify::Verifier;

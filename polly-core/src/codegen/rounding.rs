@@ -4,6 +4,7 @@ use llvm_bridge::{Function, Host, Opcode, Value};
 use polly_plan::model::REASSOCIATE;
 
 use super::ir::Ir;
+use crate::frontend::operations::{Callee, classify_call, scalar_type};
 
 const CONTRACT: u32 = 1 << 5;
 /// `reassoc`, `nsz`, `arcp`, `contract` and `afn`. The other flags only rule out some inputs, and LLVM
@@ -39,13 +40,39 @@ impl Rounding {
     }
 }
 
+/// Keeps the constants that inlining brings to light from changing any bit of these instructions' results.
+pub fn shield_from_constants(host: &Host, function: Function, instructions: &[Value]) {
+    fence_arguments(host, function, instructions.iter().copied());
+    settle_multiply_adds(function, instructions.iter().copied(), host.target_info().has_fma);
+}
+
+/// LLVM would make a product of `pow(x, 2.0)`.
+fn fence_arguments(host: &Host, function: Function, instructions: impl Iterator<Item = Value>) {
+    let is_library_call = |own: &Value| {
+        own.is(Opcode::LLVMCall)
+            && matches!(classify_call(host, *own), Ok(Callee::Function(_)))
+            && (own.intrinsic().is_some() || host.call_info(*own).is_library_function)
+            && !host.call_info(*own).has_vector_variant
+    };
+    let ir = Ir::new(function, None);
+    for call in Vec::from_iter(instructions.filter(is_library_call)) {
+        ir.move_before(call);
+        ir.set_location(call.location());
+        for (index, argument) in (0..).zip(call.arguments()) {
+            if !argument.is_constant() && scalar_type(argument.ty()).is_some_and(|ty| ty.is_float()) {
+                call.set_operand(index, ir.intrinsic("arithmetic.fence", &[argument.ty()], &[argument]));
+            }
+        }
+    }
+}
+
 /// Writes each `fmuladd` as the back end would compile it. With constant operands, LLVM could fold it otherwise.
-pub fn settle_multiply_adds(function: Function, has_fma: bool) {
+fn settle_multiply_adds(function: Function, instructions: impl Iterator<Item = Value>, has_fma: bool) {
     let ir = Ir::new(function, None);
     let is_open = |own: &Value| {
         own.intrinsic().as_deref() == Some("fmuladd") && own.fast_math_flags() & REASSOCIATE == 0
     };
-    let found: Vec<_> = function.blocks().flat_map(|block| block.instructions()).filter(is_open).collect();
+    let found: Vec<_> = instructions.filter(is_open).collect();
     for old in found {
         ir.move_before(old);
         ir.set_location(old.location());

@@ -3,20 +3,29 @@
 //! A draft with such calls is worth keeping only if their loops change, so the driver may start again
 //! with fewer.
 
-use llvm_bridge::{Function, Host, Opcode, Value};
+use std::cell::LazyCell;
+
+use llvm_bridge::{Function, Host, Opcode, TypeTag, Value};
+use polly_plan::budget::MOST_STACK_GROWTH;
 use polly_plan::lower::Code;
 use polly_plan::plan::Step;
 
 use super::selection::Choice;
-use crate::codegen::settle_multiply_adds;
+use crate::codegen::shield_from_constants;
 use crate::frontend::cfg::{BlockId, Cfg};
-use crate::frontend::operations::{Callee, classify_call, screen};
-use crate::frontend::pointers::{is_field, offset_chain, root_pointer};
+use crate::frontend::operations::screen;
+
 use crate::frontend::region::{DONE, INLINED, Region};
 
 /// Instructions of one callee, and of all that go into a function.
 const LARGEST_CALLEE: usize = 1200;
 const MOST_INSTRUCTIONS: usize = 12_000;
+/// The bytes that a frame may gain if there can be any number of it.
+const RECURSIVE_GROWTH: i64 = 1024;
+const MOST_CALLERS: usize = 500;
+/// Attributes that change what an access means.
+const WATCHFUL: [&str; 5] =
+    ["sanitize_address", "sanitize_hwaddress", "sanitize_memory", "sanitize_thread", "null_pointer_is_valid"];
 
 /// A loop with calls in its own body. Each draft of a function numbers them alike.
 pub struct Caller {
@@ -28,6 +37,8 @@ pub fn callers(host: &Host, cfg: &Cfg) -> Vec<Caller> {
     let mut headers: Vec<_> = cfg.loops.keys().copied().collect();
     headers.sort_unstable();
     let mut room = MOST_INSTRUCTIONS;
+    let mut stack_room =
+        LazyCell::new(|| if is_recursive(host.function()) { RECURSIVE_GROWTH } else { MOST_STACK_GROWTH });
     let caller = |header: BlockId| {
         let (region, mut calls, mut total) = (Region::of_nest(cfg, header), Vec::new(), 0);
         let is_chain = is_chain_of_sweeps(cfg, header);
@@ -42,6 +53,10 @@ pub fn callers(host: &Host, cfg: &Cfg) -> Vec<Caller> {
                 Some(_) => {}
                 None => screen(host, instruction).ok()?,
             }
+        }
+        let bytes = calls.iter().copied().map(frame_bytes).fold(0, i64::saturating_add);
+        if bytes > 0 {
+            *stack_room = Some(*stack_room - bytes).filter(|&left| left >= 0)?;
         }
         room = room.checked_sub(total).filter(|_| !region.has_property(cfg, DONE))?;
         (!calls.is_empty()).then_some(Caller { header, calls })
@@ -114,53 +129,63 @@ fn size_of_callee(host: &Host, call: Value) -> Option<usize> {
         || !callee.suits(call)
         || callee.has_attribute("optnone")
         || callee.has_attribute("strictfp")
-        || !["target-features", "polly.skip.fn", "denormal-fp-math"].iter().all(is_alike)
+        || !["target-features", "polly.skip.fn", "denormal-fp-math", "no-builtins"].iter().all(is_alike)
+        || WATCHFUL.iter().any(|name| callee.has_attribute(name) != caller.has_attribute(name))
     {
         return None;
     }
-    let body = plain_body(host, kept_copy(callee).unwrap_or(callee))?;
-    body.iter().all(|&own| !could_round_otherwise(host, own, call)).then_some(body.len())
+    plain_body(host, kept_copy(callee).unwrap_or(callee)).map(|body| body.len())
 }
 
-/// Whether constant arguments could let LLVM fold a library call.
-fn could_round_otherwise(host: &Host, instruction: Value, call: Value) -> bool {
-    fn becomes_constant(value: Value, call: Value, depth: u32) -> bool {
-        match value.argument_number() {
-            Some(number) => call.operand(number as u32).is_constant(),
-            None if value.is_constant() || depth == 0 => true,
-            // A constant argument may be one of the ways, or decide among them.
-            None if value.is(Opcode::LLVMSelect) || value.is(Opcode::LLVMPHI) => {
-                call.arguments().into_iter().any(Value::is_constant)
-                    && value.operands().any(|operand| becomes_constant(operand, call, depth / 2))
+/// What the callee's local variables would add to the caller's frame.
+fn frame_bytes(call: Value) -> i64 {
+    let callee = call.callee().and_then(Value::as_function).expect("it can be inlined");
+    let locals = callee
+        .blocks()
+        .take(1)
+        .flat_map(|entry| entry.instructions())
+        .filter(|own| own.is(Opcode::LLVMAlloca));
+    locals.filter_map(|local| callee.object_bytes(local)).fold(0, i64::saturating_add)
+}
+
+/// As far as this file shows.
+fn is_recursive(function: Function) -> bool {
+    let (mut found, mut next) = (Vec::from_iter(function.callers()), 0);
+    while let Some(&caller) = found.get(next).filter(|_| found.len() < MOST_CALLERS) {
+        next += 1;
+        for above in caller.callers() {
+            if !found.contains(&above) {
+                found.push(above);
             }
-            None if value.is(Opcode::LLVMLoad) && root_pointer(value.operand(0)).is_constant_table() => {
-                becomes_constant(value.operand(0), call, depth - 1)
-            }
-            // A field of what an argument points to may be a constant in the caller.
-            None if value.is(Opcode::LLVMLoad) => offset_chain(value.operand(0)).all(|pointer| {
-                is_field(pointer) || pointer.is_constant() || pointer.argument_number().is_some()
-            }),
-            None => value.operands().all(|operand| becomes_constant(operand, call, depth - 1)),
         }
     }
-    let is_new = |value: Value| !value.is_constant() && becomes_constant(value, call, 8);
-    match instruction.is(Opcode::LLVMCall).then(|| classify_call(host, instruction)) {
-        Some(Ok(Callee::Function(_))) => instruction.arguments().into_iter().any(is_new),
-        _ => false,
-    }
+    found.len() >= MOST_CALLERS || found.contains(&function)
 }
 
 /// Marks each loop with its header's number before the inlining, and the number of its calls.
-pub fn inline(host: &Host, cfg: &Cfg, callers: &[Caller]) {
+pub fn inline(host: &Host, draft: Function, cfg: &Cfg, callers: &[Caller]) {
     for Caller { header, calls } in callers {
         let mark = (*header as u64) << 16 | calls.len() as u64;
         cfg.latches(*header).for_each(|latch| latch.add_loop_property(INLINED, Some((64, mark))));
+        shield_from_constants(host, draft, &Vec::from_iter(cfg.instructions(&cfg.loops[header].blocks)));
     }
-    let has_fma = host.target_info().has_fma;
+
     for &call in callers.iter().flat_map(|caller| &caller.calls) {
         let callee = call.callee().and_then(Value::as_function).expect("it can be inlined");
-        host.inline(call, kept_copy(callee).unwrap_or(callee), |copy| settle_multiply_adds(copy, has_fma));
+        host.inline(call, kept_copy(callee).unwrap_or(callee), |copy| {
+            let instructions = || copy.blocks().flat_map(|block| block.instructions());
+            shield_from_constants(host, copy, &Vec::from_iter(instructions()));
+            instructions()
+                .filter(|own| own.type_tag().is_some_and(holds_for_one_call))
+                .for_each(Value::drop_type_tag);
+        });
     }
+}
+
+/// flang's tags say that a routine's variables lie apart, which the next call's need not.
+fn holds_for_one_call(tag: TypeTag) -> bool {
+    tag.root_name().starts_with("Flang")
+        && !["descriptor member", "global data"].iter().any(|kind| tag.name().starts_with(kind))
 }
 
 /// The callers that have gained something that their callees could not on their own.

@@ -186,7 +186,7 @@ impl Optimizer {
         let changed = is_profiled
             || choices.iter().any(|choice| choice.outcome.is_ok() || !choice.parallel_latches.is_empty());
         if changed {
-            outlined.into_iter().chain([function]).try_for_each(Function::verify).map_err(Stop::Bug)?;
+            outlined.iter().copied().chain([function]).try_for_each(Function::verify).map_err(Stop::Bug)?;
         }
         with_row_tables.into_iter().for_each(|function| host.run_passes(function, HOISTING));
         self.reporter.report(host, &choices);
@@ -201,6 +201,11 @@ impl Optimizer {
         }
         if changed {
             draft.commit();
+            let target = host.target_info();
+            outlined
+                .into_iter()
+                .chain([host.function()])
+                .for_each(|own| codegen::avoid_wide_product_crash(own, &target));
         }
         if has_new_effects {
             host.forget_effects();

@@ -31,7 +31,7 @@ pub fn prepare(
     let mut callers = inlining::callers(host, &cfg);
     callers.retain(|caller| may_inline(caller.header));
     if !callers.is_empty() {
-        inlining::inline(host, &cfg, &callers);
+        inlining::inline(host, draft, &cfg, &callers);
         cfg = after(&[AFTER_INLINING, LOOP_FORM]);
     }
     if switches::are_worth_lowering(&cfg) {

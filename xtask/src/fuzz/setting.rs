@@ -148,14 +148,19 @@ impl Setting {
 
 /// The flags for the CPUs that this machine can stand in for, the likelier ones several times. With no
 /// flag, the plugin chooses among versions at run time.
-fn targets() -> [&'static str; 8] {
+fn targets() -> [&'static str; 10] {
     let native = "-march=native";
+    // Another CPU's tuning gives other plans, and other code from the back end.
+    #[cfg(target_arch = "x86_64")]
+    let [amd, intel] = ["-march=native -mtune=znver4", "-march=native -mtune=sapphirerapids"];
+    #[cfg(not(target_arch = "x86_64"))]
+    let [amd, intel] = [native; 2];
     #[cfg(target_arch = "x86_64")]
     if is_x86_feature_detected!("avx512vl") {
         let (narrow, wide) = ("-march=x86-64-v3", "-march=x86-64-v4 -mprefer-vector-width=512");
-        return ["", "", native, native, "-march=skylake-avx512", narrow, narrow, wide];
+        return ["", "", native, native, "-march=skylake-avx512", narrow, narrow, wide, amd, intel];
     }
-    ["", "", native, native, native, native, native, native]
+    ["", "", native, native, native, native, native, native, amd, intel]
 }
 
 pub fn plugin_knows(toolchain: &Toolchain, option: &str) -> bool {

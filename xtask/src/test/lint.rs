@@ -20,7 +20,7 @@ pub fn run(toolchain: &Toolchain, tally: &Tally) -> Result<()> {
         tally.record(name, process::show(command.current_dir(paths::root())).map(|()| String::new()));
     };
     check("rustfmt", toolchain::cargo("fmt").args(["--all", "--check"]));
-    // The release profile shares the compiled isl with the plugin's build.
+    // The release profile shares macros and build scripts with the plugin's build.
     let mut clippy = toolchain.cargo("clippy");
     clippy.args(["--workspace", "--all-targets", "--release"]).args(toolchain.features());
     check("clippy", clippy.args(["--", "-D", "warnings"]));
@@ -30,6 +30,7 @@ pub fn run(toolchain: &Toolchain, tally: &Tally) -> Result<()> {
     bridge.extend(paths::files(&paths::root().join("bindings/isl-sys"), &["c"])?);
     check("clang-format", Command::new(CLANG_FORMAT).args(["--dry-run", "--Werror"]).args(bridge));
 
+    check("mutants", Command::new("python3").args(["-B", "tests/mutations/run.py", "--check"]));
     let scripts = python_sources(paths::root())?;
     if !scripts.is_empty() {
         let (ruff, mypy) = (python::tool("ruff", "0.14.*")?, python::tool("mypy", "1.18.*")?);

@@ -88,7 +88,8 @@ pub const FLOAT_PREDICATES: [(FloatPredicate, &str); 16] = {
 
 /// Intrinsics that work lane by lane on operands of their result's type.
 const PLAIN_INTRINSICS: &str = "fmuladd fma sqrt fabs copysign minnum maxnum minimum maximum floor ceil trunc rint \
-    nearbyint round roundeven smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat ctpop bswap bitreverse fshl fshr";
+    nearbyint round roundeven smin smax umin umax sadd.sat uadd.sat ssub.sat usub.sat ctpop bswap bitreverse fshl fshr \
+    arithmetic.fence";
 /// The same, with a last argument that only makes some results poison.
 pub const FLAGGED_INTRINSICS: [&str; 3] = ["abs", "ctlz", "cttz"];
 /// The same, overloaded on the operand's type too.

@@ -62,8 +62,20 @@ impl Walker<'_> {
                 Err(Refusal::Allocation.into())
             }
             Some(Opcode::LLVMCall) if instruction.is_lifetime_marker() => {
-                self.output.links.scoped_objects.extend(instruction.arguments().pop().map(root_pointer));
-                Ok(())
+                let objects = &mut self.output.links.scoped_objects;
+                let object =
+                    instruction.arguments().pop().map(root_pointer).filter(|own| !objects.contains(own));
+                objects.extend(object);
+                // They will lose their scopes, and with those the stack that they shared.
+                let sizes = Vec::from_iter(
+                    objects.iter().filter_map(|&own| self.scope.source.function.object_bytes(own)),
+                );
+                match sizes.iter().copied().fold(0, i64::saturating_add) - sizes.iter().max().unwrap_or(&0)
+                    > polly_plan::budget::MOST_STACK_GROWTH
+                {
+                    true => Err(Refusal::Unsupported("more than one large local array".to_owned()).into()),
+                    false => Ok(()),
+                }
             }
             // It may be left out only with its save: the region itself takes nothing from the stack.
             Some(Opcode::LLVMCall)

@@ -59,8 +59,10 @@ impl Suite {
         let plain = Attempt::new(toolchain, self, "plain", "-polly=false")?;
         ensure!(!plain.passed.is_empty(), "no test passes without the plugin");
         let verified = format!("-polly-verify {MONITORING}");
+        // One of FLAC's tests compares standard error, and has changed nests only without thresholds.
+        let counted = if self.package == "flac" { "-polly-verify" } else { &verified };
         for (label, options) in
-            [("default", verified.clone()), ("unprofitable", format!("{verified} {UNPROFITABLE}"))]
+            [("default", verified.clone()), ("unprofitable", format!("{counted} {UNPROFITABLE}"))]
         {
             let outcome = Attempt::new(toolchain, self, label, &options).and_then(|own| {
                 let lost: Vec<_> = plain.passed.difference(&own.passed).collect();
