@@ -10,6 +10,8 @@ pub enum Refusal {
     OpaqueCall(String),
     #[error("it allocates or frees memory")]
     Allocation,
+    #[error("LLVM may unroll this short loop, and round otherwise once its counter is a constant")]
+    MayBeFolded,
     #[error("a volatile or atomic access must keep its order")]
     OrderedAccess,
     #[error("{0} is not supported inside a nest")]

@@ -10,7 +10,7 @@ use anyhow::{Result, ensure};
 use crate::packages::{self, Package};
 use crate::tally::Tally;
 use crate::toolchain::{self, Toolchain};
-use crate::{paths, process};
+use crate::{parallel, paths, process};
 
 const SUPPORTED: [u32; 5] = [22, 21, 20, 19, 18];
 /// The others come from conda-forge.
@@ -48,6 +48,11 @@ pub fn run(args: &Args, jobs: usize) -> Result<()> {
 /// The other steps test the plugin as users build it. Those that build it again save minutes with a quicker build.
 pub const OPT_LEVEL: &str = "CARGO_PROFILE_RELEASE_OPT_LEVEL";
 
+/// Such a build leaves its products apart, but finds isl and the macros that the usual one has compiled.
+fn quickly<'a>(command: &'a mut Command, opt_level: &str) -> &'a mut Command {
+    command.env(OPT_LEVEL, opt_level).env("CARGO_BUILD_BUILD_DIR", paths::target())
+}
+
 /// The step of the test suite that keeps Debian's older LLVM working.
 pub fn test_llvm19(toolchain: &Toolchain, filter: &str) -> Result<String> {
     if toolchain.version == 19 {
@@ -59,7 +64,7 @@ pub fn test_llvm19(toolchain: &Toolchain, filter: &str) -> Result<String> {
     let filters = if filter.is_empty() { &folders[..] } else { &[filter] };
     for (step, filter) in [("lit", filter)].into_iter().chain(filters.iter().map(|&own| ("programs", own))) {
         let mut test = test_command(&prefix, step, toolchain.jobs)?;
-        process::show(test.env(OPT_LEVEL, "1").arg(format!("--filter={filter}")))?;
+        process::show(quickly(&mut test, "1").arg(format!("--filter={filter}")))?;
     }
     Ok(String::new())
 }
@@ -82,13 +87,19 @@ pub fn test_cmake(toolchain: &Toolchain) -> Result<String> {
 
     // CMake sets LLVM_DIR, and Cargo builds again whenever that changes.
     let target = if env::var_os("LLVM_DIR").is_some() { paths::target() } else { shared_target() };
-    let mut tests = Command::new("python3");
-    tests.args(["-B", "-m", "unittest"]).current_dir(paths::root().join("tests/cmake"));
-    toolchain::hide_xtask_package(&mut tests);
-    // They build the plugin several times, and run it on little.
-    tests.env(OPT_LEVEL, "0");
-    process::show(tests.env("POLLY_RS_TEST_LLVM", prefix).env("CARGO_TARGET_DIR", target))
-        .map(|()| String::new())
+    let folder = paths::root().join("tests/cmake");
+    let mut modules = paths::files(&folder, &["py"])?;
+    modules.retain(|module| paths::name(module).starts_with("test_"));
+    let outcomes = parallel::map(toolchain.jobs, &modules, |module| {
+        let mut tests = Command::new("python3");
+        tests.args(["-B", "-m", "unittest", paths::name(module)]).current_dir(&folder);
+        toolchain::hide_xtask_package(&mut tests);
+        // They build the plugin several times, and run it on little.
+        process::show(
+            quickly(&mut tests, "0").env("POLLY_RS_TEST_LLVM", prefix).env("CARGO_TARGET_DIR", &target),
+        )
+    });
+    outcomes.into_iter().collect::<Result<()>>().map(|()| String::new())
 }
 
 fn test_command(prefix: &Path, steps: &str, jobs: usize) -> Result<Command> {
@@ -101,7 +112,7 @@ fn test_command(prefix: &Path, steps: &str, jobs: usize) -> Result<Command> {
 }
 
 /// One for all versions, so that isl is built once; and apart, so that the default plugin stays.
-pub fn shared_target() -> PathBuf {
+fn shared_target() -> PathBuf {
     paths::target().join("versions")
 }
 

@@ -121,6 +121,14 @@ void polly_rs_call_info(Host *H, CallBase *Call, CallInfo *Info) {
            Call->isNoInline()};
 }
 
+bool polly_rs_is_built_like(Host *H, Function *Callee) {
+  Function &F = H->Function;
+  auto &Library = H->Analyses.getResult<TargetLibraryAnalysis>(F);
+  return AttributeFuncs::areInlineCompatible(F, *Callee) &&
+         F.nullPointerIsDefined() == Callee->nullPointerIsDefined() &&
+         Library.areInlineCompatible(H->Analyses.getResult<TargetLibraryAnalysis>(*Callee), false);
+}
+
 void polly_rs_target_info(Host *H, TargetInfo *Info) {
   Function &F = H->Function;
   auto &Target = H->Analyses.getResult<TargetIRAnalysis>(F);

@@ -128,6 +128,7 @@ unsafe extern "C" {
     pub fn polly_rs_has_exact_definition(function: ValueRef) -> bool;
     pub fn polly_rs_objects_differ(first: ValueRef, second: ValueRef) -> bool;
     pub fn polly_rs_access_types_differ(host: Opaque, first: ValueRef, second: ValueRef) -> bool;
+    pub fn polly_rs_is_built_like(host: Opaque, callee: ValueRef) -> bool;
     pub fn polly_rs_call_info(host: Opaque, call: ValueRef, info: &mut CallInfo);
     pub fn polly_rs_target_info(host: Opaque, info: &mut TargetInfo);
     pub fn polly_rs_visit_variable_names(

@@ -272,6 +272,11 @@ impl Host {
         is_done
     }
 
+    /// Whether the two functions agree on sanitizers, built-in functions and whatever else inlining must keep.
+    pub fn is_built_like(&self, callee: Function) -> bool {
+        unsafe { ffi::polly_rs_is_built_like(self.raw, callee.raw()) }
+    }
+
     pub fn target_info(&self) -> TargetInfo {
         let mut info = TargetInfo::default();
         unsafe { ffi::polly_rs_target_info(self.raw, &mut info) };

@@ -22,19 +22,27 @@ pub struct Rounding {
 impl Rounding {
     pub fn of(host: &Host, instructions: impl Iterator<Item = Value>, has_fma: bool) -> Self {
         use Opcode::*;
-        let (mut flags, mut calls_vector_library) = (0, false);
+        let (mut flags, mut calls_vector_library, mut has_fused_sum) = (0, false, false);
         for instruction in instructions {
             if let Some(LLVMFAdd | LLVMFSub | LLVMFMul | LLVMFDiv | LLVMFRem | LLVMCall) =
                 instruction.opcode()
             {
                 flags |= instruction.fast_math_flags();
             }
+            has_fused_sum |= instruction.intrinsic().is_some_and(|name| name == "fmuladd")
+                && instruction.operand(2).is(LLVMPHI);
             calls_vector_library |=
                 instruction.is(LLVMCall) && host.call_info(instruction).has_vector_variant;
         }
+        // There LLVM vectorizes sums in their order, and fuses only in the iterations that are left over.
+        let splits_sums = ["aarch64", "arm64", "riscv"]
+            .iter()
+            .any(|name| host.function().target_triple().starts_with(name));
         let idle = if has_fma { 0 } else { CONTRACT };
         Self {
-            is_open: calls_vector_library || flags & OPENING_FLAGS & !idle != 0,
+            is_open: calls_vector_library
+                || (has_fused_sum && splits_sums)
+                || flags & OPENING_FLAGS & !idle != 0,
             may_contract: flags & CONTRACT != 0,
         }
     }

@@ -9,10 +9,12 @@ use llvm_bridge::{Function, Host, Opcode, TypeTag, Value};
 use polly_plan::budget::MOST_STACK_GROWTH;
 use polly_plan::lower::Code;
 use polly_plan::plan::Step;
+use rustc_hash::FxHashSet;
 
 use super::selection::Choice;
 use crate::codegen::shield_from_constants;
 use crate::frontend::cfg::{BlockId, Cfg};
+use crate::frontend::folding::may_be_folded;
 use crate::frontend::operations::screen;
 
 use crate::frontend::region::{DONE, INLINED, Region};
@@ -23,9 +25,6 @@ const MOST_INSTRUCTIONS: usize = 12_000;
 /// The bytes that a frame may gain if there can be any number of it.
 const RECURSIVE_GROWTH: i64 = 1024;
 const MOST_CALLERS: usize = 500;
-/// Attributes that change what an access means.
-const WATCHFUL: [&str; 5] =
-    ["sanitize_address", "sanitize_hwaddress", "sanitize_memory", "sanitize_thread", "null_pointer_is_valid"];
 
 /// A loop with calls in its own body. Each draft of a function numbers them alike.
 pub struct Caller {
@@ -129,12 +128,15 @@ fn size_of_callee(host: &Host, call: Value) -> Option<usize> {
         || !callee.suits(call)
         || callee.has_attribute("optnone")
         || callee.has_attribute("strictfp")
-        || !["target-features", "polly.skip.fn", "denormal-fp-math", "no-builtins"].iter().all(is_alike)
-        || WATCHFUL.iter().any(|name| callee.has_attribute(name) != caller.has_attribute(name))
+        || !["target-features", "polly.skip.fn", "denormal-fp-math"].iter().all(is_alike)
+        || !host.is_built_like(callee)
     {
         return None;
     }
-    plain_body(host, kept_copy(callee).unwrap_or(callee)).map(|body| body.len())
+    let source = kept_copy(callee).unwrap_or(callee);
+    let body = plain_body(host, source)?;
+    let cfg = source.has_cycle().then(|| Cfg::new(source));
+    cfg.is_none_or(|cfg| !body.iter().any(|&own| may_be_folded(host, &cfg, own))).then_some(body.len())
 }
 
 /// What the callee's local variables would add to the caller's frame.
@@ -167,9 +169,8 @@ pub fn inline(host: &Host, draft: Function, cfg: &Cfg, callers: &[Caller]) {
     for Caller { header, calls } in callers {
         let mark = (*header as u64) << 16 | calls.len() as u64;
         cfg.latches(*header).for_each(|latch| latch.add_loop_property(INLINED, Some((64, mark))));
-        shield_from_constants(host, draft, &Vec::from_iter(cfg.instructions(&cfg.loops[header].blocks)));
     }
-
+    shield_from_constants(host, draft, &within_reach(cfg, callers));
     for &call in callers.iter().flat_map(|caller| &caller.calls) {
         let callee = call.callee().and_then(Value::as_function).expect("it can be inlined");
         host.inline(call, kept_copy(callee).unwrap_or(callee), |copy| {
@@ -180,6 +181,18 @@ pub fn inline(host: &Host, draft: Function, cfg: &Cfg, callers: &[Caller]) {
                 .for_each(Value::drop_type_tag);
         });
     }
+}
+
+/// The instructions of the calling loops, and all that are computed from them.
+fn within_reach(cfg: &Cfg, callers: &[Caller]) -> Vec<Value> {
+    let mut seen = FxHashSet::default();
+    let in_loops = callers.iter().flat_map(|caller| cfg.instructions(&cfg.loops[&caller.header].blocks));
+    let (mut found, mut next) = (Vec::from_iter(in_loops.filter(|&own| seen.insert(own))), 0);
+    while let Some(&value) = found.get(next) {
+        found.extend(value.users().filter(|&user| user.is_instruction() && seen.insert(user)));
+        next += 1;
+    }
+    found
 }
 
 /// flang's tags say that a routine's variables lie apart, which the next call's need not.

@@ -359,7 +359,7 @@ impl Model {
     }
 
     /// The parameters that these are computed from, themselves included.
-    fn params_behind(&self, params: Vec<Var>) -> Vec<Var> {
+    pub fn params_behind(&self, params: Vec<Var>) -> Vec<Var> {
         let (mut pending, mut seen) = (params, Vec::new());
         while let Some(param) = pending.pop() {
             if !seen.contains(&param) {

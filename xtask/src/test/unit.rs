@@ -11,8 +11,8 @@ use crate::versions;
 pub fn run(toolchain: &Toolchain, tally: &Tally) -> Result<()> {
     let mut cargo = toolchain.cargo("test");
     cargo.args(["--workspace", "--release", "--no-fail-fast"]).args(toolchain.features());
-    // The step for LLVM 19 finds isl and the planner built there.
-    cargo.env(versions::OPT_LEVEL, "1").env("CARGO_TARGET_DIR", versions::shared_target());
+    // The step for LLVM 19 finds the planner built at this level.
+    cargo.env(versions::OPT_LEVEL, "1");
     let output = cargo.stderr(Stdio::inherit()).output()?;
     let stdout = String::from_utf8_lossy(&output.stdout);
     print!("{stdout}");

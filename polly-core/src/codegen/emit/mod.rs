@@ -145,7 +145,8 @@ impl<'a> Emitter<'a> {
                     pairs.map(|(test, members)| runner.evaluate_for(test, members, None)).collect();
                 results.dedup();
                 let ir = &self.values.ir;
-                let all_pass = ir.all(results.into_iter().map(|passes| ir.not(ir.any(ir.not(passes)))));
+                let all_pass =
+                    ir.all(results.into_iter().map(|passes| ir.not(ir.any(ir.not(ir.freeze(passes))))));
                 self.either(all_pass, |emitter| emitter.emit(fast), |emitter| emitter.emit(general));
             }
             Code::Declare(register, body) => {

@@ -3,7 +3,8 @@
 //! A value that is the same in all lanes stays a scalar. Lanes that must not run are masked: they
 //! touch no memory and make no call.
 
-use llvm_bridge::{FloatPredicate, IntPredicate, Value};
+use llvm_bridge::{FloatPredicate, IntPredicate, TypeKind, Value};
+use polly_plan::math::Var;
 use polly_plan::model::{Access, Expr, ExprId, Exprs, InputId, Op, Stmt, Ty};
 use rustc_hash::FxHashMap;
 
@@ -14,6 +15,7 @@ use super::memory::{Memory, Placed};
 use super::registers::Registers;
 use super::turns::Turn;
 use super::values::{Flow, Key, Values};
+use crate::codegen::ir::Ir;
 use crate::frontend::Links;
 
 pub struct Runner<'e, 'a> {
@@ -147,7 +149,8 @@ impl Runner<'_, '_> {
             }
             Expr::Load(access) => self.load(access, instance),
             Expr::Apply { op, ty, flags, args } => {
-                let mut args: Vec<_> = args.iter().map(|&arg| self.evaluate(arg, instance)).collect();
+                let mut args: Vec<_> =
+                    (0..).zip(args).map(|(index, &arg)| self.operand(*op, index, arg, instance)).collect();
                 let is_vector = args.iter().any(|arg| arg.ty().lanes().is_some());
                 if is_vector {
                     args = args.into_iter().map(|arg| self.values.splat(arg, members.lanes)).collect();
@@ -179,6 +182,25 @@ impl Runner<'_, '_> {
         let placed = self.place(access, instance);
         let held = self.columns.as_mut().and_then(|held| held.load(self.values, self.memory, &placed.cells));
         held.unwrap_or_else(|| self.memory.load(self.values, placed))
+    }
+
+    /// LLVM must not come to fold a call that the original makes: `pow(x, 2.0)` is not `x * x`.
+    fn operand(&mut self, op: Op, index: u32, expr: ExprId, instance: &mut Instance) -> Value {
+        let value = self.evaluate(expr, instance);
+        let is_unknown = |node: &Expr| match node {
+            Expr::Index(_, form) => form.any(Var::is_param),
+            node => matches!(node, Expr::Load(_) | Expr::Input(..)),
+        };
+        let may_fold = matches!(op, Op::Call(call, _) if !self.links.value(call).operand(index).is_constant())
+            && is_real(value)
+            && (value.is_constant() || !self.exprs.any(expr, is_unknown));
+        if !may_fold {
+            return value;
+        }
+        self.values
+            .reuse(Key::Operation(Op::Intrinsic(FENCE), self.exprs[expr].ty(), 0, vec![value]), |values| {
+                fence(&values.ir, value)
+            })
     }
 
     fn store(&mut self, access: &Access, value: Value, instance: &mut Instance) {
@@ -239,15 +261,19 @@ impl Runner<'_, '_> {
         mask: Option<Value>,
     ) -> Value {
         let (ir, model) = (&self.values.ir, self.links.value(call));
-        // LLVM would make a product of `pow(x, 2.0)`, where the original calls the library.
-        let hidden = |(index, &arg): (usize, &Value)| {
-            let is_new = arg.as_float().is_some() && !model.operand(index as u32).is_constant();
-            if is_new { ir.intrinsic("arithmetic.fence", &[arg.ty()], &[arg]) } else { arg }
+        // LLVM feels free to run an intrinsic in every lane, yet makes it a call that can set `errno`.
+        let harmless = |&arg: &Value| match mask
+            .filter(|_| model.intrinsic().is_some() && is_real(arg) && arg.ty().element() == ir.ty(ty))
+            .zip(arg.ty().lanes())
+        {
+            Some((mask, lanes)) => {
+                let one = ir.operation(Op::SiToFp, ty, &[ir.int(1)], false);
+                fence(ir, ir.select(mask, arg, ir.splat(one, lanes)))
+            }
+            None => arg,
         };
-        let call = |args: &[Value]| match (
-            ir.repeat_call(model, &Vec::from_iter(args.iter().enumerate().map(hidden))),
-            part,
-        ) {
+        let args = &Vec::from_iter(args.iter().map(harmless))[..];
+        let call = |args: &[Value]| match (ir.repeat_call(model, args), part) {
             (result, None) => result,
             (result, Some(part)) if result.ty().lanes().is_some() => ir.lane(result, part),
             (result, Some(part)) => ir.field(result, part),
@@ -263,4 +289,14 @@ impl Runner<'_, '_> {
             })
         })
     }
+}
+
+const FENCE: &str = "arithmetic.fence";
+
+fn fence(ir: &Ir, value: Value) -> Value {
+    ir.intrinsic(FENCE, &[value.ty()], &[value])
+}
+
+fn is_real(value: Value) -> bool {
+    matches!(value.ty().element().kind(), TypeKind::Float | TypeKind::Double)
 }

@@ -53,7 +53,8 @@ impl Subject<'_> {
                     "allocate before the nest, and assign to elements in place of push and collect",
                 )
                 .to_owned(),
-            Refusal::OrderedAccess => "do it outside the loop".to_owned(),
+            Refusal::MayBeFolded => "put what depends on that counter alone in a table, before the nest".to_owned(),
+ Refusal::OrderedAccess => "do it outside the loop".to_owned(),
             Refusal::UnknownTripCount => COUNT_PLAINLY.to_owned(),
             Refusal::DataDependentExit => TEST_APART.to_owned(),
             Refusal::ExitAlwaysTaken => "fold that exit into its bound".to_owned(),
@@ -201,14 +202,6 @@ impl Subject<'_> {
     }
 
     fn unsupported(&self, culprit: Value) -> Option<Words> {
-        if culprit.intrinsic().is_some_and(|name| name == "fmuladd")
-            && crate::frontend::operations::scalar_type(culprit.ty()).is_some()
-        {
-            return Some(words(
-                "LLVM may unroll this short loop, and then round a product of constants that it would have fused".to_owned(),
-                "build with -ffp-contract=off, or call fma",
-            ));
-        }
         culprit.is(Opcode::LLVMSwitch).then(|| {
             let what = self.language.pick("a switch", "a select case", "a match");
             words(

@@ -10,7 +10,7 @@ use polly_plan::verdict::{Refusal, Stop};
 use super::GuardBuilder;
 use super::loads::LoadTimes;
 use crate::frontend::ir::locals::is_dead_after;
-use crate::frontend::prover::Stretch;
+use crate::frontend::prover::{Prover, Stretch};
 use crate::frontend::shapes::{AccessSite, Extent};
 use crate::frontend::symbols::{LoadRole, RowPointer};
 
@@ -177,10 +177,7 @@ impl<'a> GuardBuilder<'a> {
     /// The rows of a table that the guard may read. The original reads the first and the last of
     /// them, so those between are in the same object. Each use must run throughout its domain.
     pub(super) fn rows_read(&mut self, table: Table, uses: &[(Poly, &[Aff])]) -> Result<TableRows, Stop> {
-        let negated: Vec<_> = uses.iter().map(|(row, domain)| (-row.clone(), *domain)).collect();
-        let first = -self.prover().reached_maximum(&negated).ok_or(Refusal::VaryingBase)?;
-        let last = self.prover().reached_maximum(uses).ok_or(Refusal::VaryingBase)?;
-        Ok(TableRows { table, first, last })
+        Ok(rows_reached(&mut self.prover(), table, uses).ok_or(Refusal::VaryingBase)?)
     }
 
     /// The 64-bit fields of some rows' entries, and `before` more bytes where that is negative.
@@ -219,12 +216,17 @@ impl<'a> GuardBuilder<'a> {
                 ..self.claim_read(base, cell, loads.iter().map(|hoisted| hoisted.load).collect())
             });
             for hoisted in &loads {
-                let LoadRole::RowLength { entry, minus, value, .. } = &hoisted.role else { continue };
-                let place = &self.itinerary.places[&self.block(hoisted.load)];
-                let alike = loads.iter().filter(|other| {
-                    matches!(&other.role, LoadRole::RowLength { entry: own, .. } if own.row == entry.row && own.table == entry.table)
+                let LoadRole::RowLength { entry, holder, minus, value, .. } = &hoisted.role else { continue };
+                let itinerary = self.itinerary;
+                let place = &itinerary.places[&self.block(*holder)];
+                let places = loads.iter().filter_map(|other| match &other.role {
+                    LoadRole::RowLength { entry: own, holder, .. }
+                        if own.row == entry.row && own.table == entry.table =>
+                    {
+                        Some(&itinerary.places[&self.block(*holder)])
+                    }
+                    _ => None,
                 });
-                let places = alike.map(|other| &self.itinerary.places[&self.block(other.load)]);
                 let tests: Vec<_> =
                     places.filter(|own| own.domain == place.domain).map(|own| &own.when[..]).collect();
                 if !self.output.model.exprs.are_exhaustive(&tests) || hoisted.is_in_later_phase {
@@ -235,13 +237,31 @@ impl<'a> GuardBuilder<'a> {
                     is_read_first: true,
                     ..self.claim_table(&rows, minus.unwrap_or(0), vec![hoisted.load])
                 });
-                let rows = in_order_of(rows, &entry.row, &place.loops);
-                self.prover()
-                    .add_check(Test::Uniform { rows, minus: *minus, value: (*value).into() }, Purpose::Rows);
+                let uniform = |rows| Test::Uniform {
+                    rows: in_order_of(rows, &entry.row, &place.loops),
+                    minus: *minus,
+                    value: (*value).into(),
+                };
+                let Some(time) = self.first_load_behind_exit(hoisted, entry, *value, times) else {
+                    self.prover().add_check(uniform(rows), Purpose::Rows);
+                    continue;
+                };
+                let scan = |prover: &mut Prover| {
+                    let rows =
+                        rows_reached(prover, entry.table.clone(), &[(entry.row.clone(), &place.domain)])?;
+                    prover.add_check(uniform(rows), Purpose::Rows);
+                    Some(())
+                };
+                self.prover().back_at(time - 1, scan).ok_or(Refusal::VaryingBase)?;
             }
         }
         Ok(claims)
     }
+}
+
+fn rows_reached(prover: &mut Prover, table: Table, uses: &[(Poly, &[Aff])]) -> Option<TableRows> {
+    let negated: Vec<_> = uses.iter().map(|(row, domain)| (-row.clone(), *domain)).collect();
+    Some(TableRows { table, first: -prover.reached_maximum(&negated)?, last: prover.reached_maximum(uses)? })
 }
 
 /// The same rows, so that a scan goes the way that the loops do. One that stops at the first bad row

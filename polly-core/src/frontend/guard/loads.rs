@@ -8,7 +8,7 @@ use std::collections::BTreeMap;
 use llvm_bridge::Value;
 use polly_plan::budget;
 use polly_plan::math::{Aff, Poly, Term, Var, unique};
-use polly_plan::model::{Anchor, Op, ParamDef, Purpose, Span, Storage, Test, Ty};
+use polly_plan::model::{Anchor, Check, Op, ParamDef, Purpose, Span, Storage, Test, Ty};
 use polly_plan::verdict::{Refusal, Stop};
 
 use super::GuardBuilder;
@@ -16,7 +16,7 @@ use crate::frontend::cfg::BlockId;
 use crate::frontend::descriptors;
 use crate::frontend::prover::WalkPosition;
 use crate::frontend::shapes::{AccessSite, Extent, bytes_touched};
-use crate::frontend::symbols::{HoistedLoad, LoadRole};
+use crate::frontend::symbols::{HoistedLoad, LoadRole, RowPointer};
 
 /// For each parameter that the guard reads, a position: all checks before that come first.
 pub type LoadTimes = BTreeMap<Var, WalkPosition>;
@@ -36,7 +36,18 @@ impl<'a> GuardBuilder<'a> {
         for &param in times.keys() {
             for hoisted in self.walked_loads(param) {
                 if self.position(hoisted) + 1 < latest {
-                    self.protect_from_earlier_stores(hoisted)?;
+                    self.protect(
+                        hoisted,
+                        self.loops_of(hoisted),
+                        self.position(hoisted),
+                        self.position(hoisted) + 1,
+                    )?;
+                    // What follows one of its loops comes after all iterations of that.
+                    for (depth, &counter) in self.loops_of(hoisted).iter().enumerate() {
+                        if let Some(time) = self.first_load_after(hoisted, counter, &times) {
+                            self.protect(hoisted, &self.loops_of(hoisted)[..depth], time - 1, time - 1)?;
+                        }
+                    }
                 }
             }
         }
@@ -55,6 +66,46 @@ impl<'a> GuardBuilder<'a> {
 
     fn position(&self, hoisted: &HoistedLoad) -> WalkPosition {
         self.itinerary.positions[&hoisted.load]
+    }
+
+    fn loops_of(&self, hoisted: &HoistedLoad) -> &'a [Var] {
+        &self.itinerary.places[&self.block(hoisted.load)].loops
+    }
+
+    /// The time of the first load that could fault, and is sure to run only once a loop around `hoisted` has ended.
+    fn first_load_after(
+        &self,
+        hoisted: &HoistedLoad,
+        counter: Var,
+        times: &LoadTimes,
+    ) -> Option<WalkPosition> {
+        let places = self.itinerary.places.iter().filter(|(_, place)| place.loops.contains(&counter));
+        let ends =
+            places.filter_map(|(&block, _)| self.itinerary.positions.get(&self.scope.cfg.terminator(block)));
+        let end = ends.copied().max().unwrap_or(self.position(hoisted));
+        let may_fault = |param: Var| self.symbols.loads.of(param).all(|own| !own.load.is_speculatable_load());
+        times.iter().filter(|&(&param, &time)| time > end && may_fault(param)).map(|(_, &time)| time).min()
+    }
+
+    /// The same for the loop over a table's rows, if a row of another length could make the original leave it early.
+    pub(super) fn first_load_behind_exit(
+        &self,
+        hoisted: &HoistedLoad,
+        entry: &RowPointer,
+        length: Var,
+        times: &LoadTimes,
+    ) -> Option<WalkPosition> {
+        let model = &self.output.model;
+        let is_exit = |check: &Check| {
+            check.purpose == Purpose::NoExit
+                && model.params_behind(model.params_of(&check.test)).contains(&length)
+        };
+        let counter = self.loops_of(hoisted).iter().find(|&&counter| entry.row.has(counter))?;
+        self.assumptions
+            .checks
+            .iter()
+            .any(|pending| is_exit(&pending.check))
+            .then(|| self.first_load_after(hoisted, *counter, times))?
     }
 
     pub(super) fn block(&self, load: Value) -> BlockId {
@@ -124,7 +175,7 @@ impl<'a> GuardBuilder<'a> {
             for load in earlier {
                 self.extents
                     .iter()
-                    .all(|extent| self.earlier_stores(extent, load).is_empty())
+                    .all(|extent| self.earlier_stores(extent, load, self.position(load)).is_empty())
                     .then_some(())?;
                 time = time.max(*times.get(&operand)?);
             }
@@ -183,8 +234,13 @@ impl<'a> GuardBuilder<'a> {
         });
     }
 
-    /// The stores to an array that come before a load, and that it might read.
-    fn earlier_stores<'e>(&self, extent: &'e Extent, hoisted: &HoistedLoad) -> Vec<&'e AccessSite> {
+    /// The stores to an array that come before a position, and that a load might read.
+    fn earlier_stores<'e>(
+        &self,
+        extent: &'e Extent,
+        hoisted: &HoistedLoad,
+        end: WalkPosition,
+    ) -> Vec<&'e AccessSite> {
         let ((base, _), origins) = (self.cell_of(hoisted.param), &self.symbols.origins);
         if let Storage::Memory(target) = self.output.model.array(extent.array).storage
             && origins[&target].points_elsewhere_than(origins[&base])
@@ -194,20 +250,25 @@ impl<'a> GuardBuilder<'a> {
         budget::spend(extent.sites.len() as u64 / 4);
         let threatens = |site: &&AccessSite| {
             let store = self.output.links.value(site.origin);
-            self.itinerary.positions[&store] < self.position(hoisted)
+            self.itinerary.positions[&store] < end
                 && !self.scope.source.host.access_types_differ(store, hoisted.load)
         };
         extent.sites.iter().filter(|site| site.writes).filter(threatens).collect()
     }
 
-    /// Tests that nothing has changed the cell when the load first runs.
-    fn protect_from_earlier_stores(&mut self, hoisted: &HoistedLoad) -> Result<(), Stop> {
+    /// Tests at a position that no store before `end` changes the cell, in the first iteration of some loops.
+    fn protect(
+        &mut self,
+        hoisted: &HoistedLoad,
+        loops: &[Var],
+        end: WalkPosition,
+        position: WalkPosition,
+    ) -> Result<(), Stop> {
         let (_, cell) = self.cell_of(hoisted.param);
-        let loops = &self.itinerary.places[&self.block(hoisted.load)].loops;
         let at_start = |var| loops.contains(&var).then(Aff::default);
         for extent in self.extents {
             let mut stores: Vec<AccessSite> =
-                self.earlier_stores(extent, hoisted).into_iter().cloned().collect();
+                self.earlier_stores(extent, hoisted, end).into_iter().cloned().collect();
             for AccessSite { access, place, .. } in &mut stores {
                 *access = access.map_address(&at_start);
                 // The forms of dynamic variables still speak of the counters.
@@ -222,7 +283,6 @@ impl<'a> GuardBuilder<'a> {
             let Storage::Memory(target) = self.output.model.array(extent.array).storage else {
                 return Err(self.refuse_load(hoisted.param));
             };
-            let position = self.position(hoisted) + 1;
             let tested = self.prover().back_at(position, |prover| {
                 let bytes = bytes_touched(prover, &stores)?;
                 let written = Span { anchor: Anchor::Pointer(target), start: bytes.start, end: bytes.end };

@@ -1,6 +1,6 @@
-//! Whether what a region leaves in a local array is ever read.
+//! The lives of local arrays: whether what a region leaves in one is ever read, and what stack they share.
 
-use llvm_bridge::{Host, Opcode, Value};
+use llvm_bridge::{Function, Host, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use super::cfg::Cfg;
@@ -26,6 +26,16 @@ pub fn is_only_freed_after(host: &Host, cfg: &Cfg, region: &Region, allocation: 
     };
     let others = uses.into_iter().filter(|&user| !temporaries::only_releases(host, user));
     !follows(cfg, region, allocation, &others.collect())
+}
+
+/// The most bytes that the frame gains if these objects lose their scopes, and so share their stack with no other.
+pub fn stack_growth(function: Function, objects: &[Value]) -> i64 {
+    let bytes = |object: Value| function.object_bytes(object).unwrap_or(0);
+    let is_scoped = |own: &Value| own.is(Opcode::LLVMAlloca) && own.users().any(Value::is_lifetime_marker);
+    let entry = function.blocks().take(1).flat_map(|entry| entry.instructions());
+    let all = Vec::from_iter(entry.filter(is_scoped).map(bytes));
+    let beside_largest = all.iter().copied().fold(0, i64::saturating_add) - all.iter().max().unwrap_or(&0);
+    objects.iter().copied().map(bytes).fold(0, i64::saturating_add).min(beside_largest)
 }
 
 /// Whether one of these uses may run after the region, before the object's lifetime ends or restarts.

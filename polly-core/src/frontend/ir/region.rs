@@ -101,11 +101,8 @@ impl Region {
         for (count, instruction) in cfg.instructions(&self.blocks).enumerate() {
             if let Err(refusal) = operations::screen(host, instruction) {
                 found.push((refusal, Some(instruction)));
-            } else if super::folding::may_lose_fusion(host, cfg, instruction) {
-                found.push((
-                    Refusal::Unsupported("a multiply-add of constants".to_owned()),
-                    Some(instruction),
-                ));
+            } else if super::folding::may_be_folded(host, cfg, instruction) {
+                found.push((Refusal::MayBeFolded, Some(instruction)));
             } else if count == budget::NEST_INSTRUCTIONS {
                 found.push((Refusal::OverBudget("instructions in a nest"), None));
             }

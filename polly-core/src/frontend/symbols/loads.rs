@@ -21,7 +21,7 @@ pub struct HoistedLoad {
     pub param: Var,
     pub load: Value,
     pub role: LoadRole,
-    /// In a loop that rotates buffers: not in its first iteration.
+    /// In a loop that is walked in phases or by rows: not met in the first of those.
     pub is_in_later_phase: bool,
 }
 
@@ -33,7 +33,8 @@ pub enum LoadRole {
     TableEntry,
     /// It reads a row's length, or the end of a row whose start lies `minus` bytes away. Every row
     /// must have the length `value`. That `is_source` of the parameter if its first row is the one that the guard reads.
-    RowLength { entry: RowPointer, minus: Option<i64>, value: Var, is_source: bool },
+    /// The rows are those for which `holder` is computed: the load, or a phi that gathers such loads.
+    RowLength { entry: RowPointer, holder: Value, minus: Option<i64>, value: Var, is_source: bool },
 }
 
 /// A value from before the region that takes a loaded parameter's place, so that one array does not
@@ -139,7 +140,7 @@ impl Symbolizer<'_> {
             self.note_hoisted(
                 value,
                 load,
-                LoadRole::RowLength { entry, minus: None, value, is_source: known.is_none() },
+                LoadRole::RowLength { entry, holder: load, minus: None, value, is_source: known.is_none() },
             );
             Symbol::exactly(value).needing(Needs::steady([value]))
         };
@@ -166,7 +167,13 @@ impl Symbolizer<'_> {
     fn earlier_value(&mut self, load: Value, now: Var, address: &Poly) -> Option<Symbol> {
         if !self.table.loads.earlier.contains_key(&now) {
             let before = self.earlier_read(load, address).or(self.table.loads.expected.get(&load).copied());
-            let earlier = before.and_then(|before| {
+            // An equal pointer from memory is not based on a `restrict` argument, and has none of its promises.
+            let is_restricted = |root: Value| {
+                root.argument_number().is_some()
+                    && scalar_type(root.ty()) == Some(Ty::Pointer)
+                    && root.is_own_object()
+            };
+            let earlier = before.filter(|&before| !is_restricted(root_pointer(before))).and_then(|before| {
                 let symbol = self.symbol(before).filter(|symbol| symbol.poly.is_invariant())?;
                 let difference = self.cancel_pointers(Symbol::exactly(symbol.poly.clone() - now))?.poly;
                 Some(EarlierValue { symbol: Symbol { exact: true, ..symbol }, difference })
@@ -291,7 +298,7 @@ impl Symbolizer<'_> {
         let (to, from) = if sign > 0 { (high, low) } else { (low, high) };
         let distance = match [from, to].map(|var| self.table.dynamics.row(var).cloned()) {
             [None, None] => Symbol::exactly(self.distance(to, from)),
-            [Some(from), Some(to)] => self.row_length(from, to)?,
+            [Some(first), Some(second)] => self.row_length([(first, from), (second, to)])?,
             _ => return None,
         };
         let poly = symbol.poly - pointers + distance.poly;
@@ -308,21 +315,26 @@ impl Symbolizer<'_> {
     }
 
     /// `second - first`, for the two ends of one row. Needs it to be the same in all rows.
-    fn row_length(&mut self, first: RowPointer, second: RowPointer) -> Option<Symbol> {
+    fn row_length(
+        &mut self,
+        [(first, first_var), (second, second_var)]: [(RowPointer, Var); 2],
+    ) -> Option<Symbol> {
         let apart = (second.table.offset.clone() - &first.table.offset).as_constant()?;
         if (first.table.base, first.table.stride, &first.row)
             != (second.table.base, second.table.stride, &second.row)
         {
             return None;
         }
-        let (begin, end) = if apart > 0 { (first, second) } else { (second, first) };
+        let (begin, end, end_var) =
+            if apart > 0 { (first, second, second_var) } else { (second, first, first_var) };
+        let holder = self.table.dynamics.value(end_var);
         let (from, to) =
             (self.hoist_first_row(&begin, Ty::Pointer)?, self.hoist_first_row(&end, Ty::Pointer)?);
         let value = self.output.model.param(ParamDef::Distance(to, from), Ty::INDEX);
         self.note_hoisted(
             to,
             end.load,
-            LoadRole::RowLength { entry: end, minus: Some(-apart.abs()), value, is_source: true },
+            LoadRole::RowLength { entry: end, holder, minus: Some(-apart.abs()), value, is_source: true },
         );
         Some(Symbol::exactly(Poly::from(value) * apart.signum()).needing(Needs::steady([from, to])))
     }

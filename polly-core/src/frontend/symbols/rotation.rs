@@ -12,7 +12,7 @@ use polly_plan::math::{Poly, Var};
 use polly_plan::model::Ty;
 use rustc_hash::FxHashMap;
 
-use super::{Symbol, SymbolTable, Symbolizer, symbolic_type};
+use super::{LoadRole, Symbol, SymbolTable, Symbolizer, symbolic_type};
 use crate::frontend::cfg::BlockId;
 use crate::frontend::operations::scalar_type;
 
@@ -33,6 +33,10 @@ pub struct CurrentPhase {
 }
 
 impl SymbolTable {
+    pub fn is_walked_by_rows(&self) -> bool {
+        self.phase.as_ref().is_some_and(|phase| phase.column.is_some())
+    }
+
     /// The number of the present iteration, for a loop whose counter counts several at a time.
     pub fn rotating_iteration(&self, header: BlockId) -> Option<&Poly> {
         self.phase.as_ref().filter(|phase| phase.header == header).map(|phase| &phase.iteration)
@@ -73,6 +77,11 @@ impl Symbolizer<'_> {
     /// Starts afresh on the loop's body. Without an iteration, it ends the phases.
     pub fn enter_phase(&mut self, header: BlockId, iteration: Option<Poly>, Phase(held): &Phase) {
         let (scope, table) = (self.scope, &mut *self.table);
+        // These rows are numbered by a counter that is about to mean something else.
+        for hoisted in table.loads.hoisted.iter_mut().filter(|_| table.phase.is_none()) {
+            hoisted.is_in_later_phase |=
+                matches!(hoisted.role, LoadRole::RowLength { .. }) && scope.is_in_loop(hoisted.load, header);
+        }
         table.known.retain(|&value, _| !scope.is_in_loop(value, header));
         table.trips.retain(|&inner, _| inner == header || !scope.cfg.contains(header, inner));
         table.edge_places.retain(|&(from, _), _| !scope.cfg.contains(header, from));

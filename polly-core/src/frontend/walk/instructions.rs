@@ -1,6 +1,7 @@
 //! The statements for the instructions within a block.
 
 use llvm_bridge::{Opcode, Value};
+use polly_plan::budget::MOST_STACK_GROWTH;
 use polly_plan::math::{Poly, gcd};
 use polly_plan::model::{Expr, Op, Place, Purpose, Test, Ty};
 use polly_plan::verdict::{Refusal, Stop};
@@ -66,14 +67,13 @@ impl Walker<'_> {
                 let object =
                     instruction.arguments().pop().map(root_pointer).filter(|own| !objects.contains(own));
                 objects.extend(object);
-                // They will lose their scopes, and with those the stack that they shared.
-                let sizes = Vec::from_iter(
-                    objects.iter().filter_map(|&own| self.scope.source.function.object_bytes(own)),
-                );
-                match sizes.iter().copied().fold(0, i64::saturating_add) - sizes.iter().max().unwrap_or(&0)
-                    > polly_plan::budget::MOST_STACK_GROWTH
+                match object.is_some()
+                    && locals::stack_growth(self.scope.source.function, objects) > MOST_STACK_GROWTH
                 {
-                    true => Err(Refusal::Unsupported("more than one large local array".to_owned()).into()),
+                    true => {
+                        Err(Refusal::Unsupported("a large local array that shares its stack".to_owned())
+                            .into())
+                    }
                     false => Ok(()),
                 }
             }

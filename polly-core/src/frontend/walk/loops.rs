@@ -188,7 +188,13 @@ impl Walker<'_> {
         self.follow(id, next, rest, body)?;
 
         for (phi, lane) in self.phi_lanes(exit) {
-            if next == header && self.variables.holds(&body.contents, phi, self.incoming(phi, id)) {
+            // Another phase may not have it in its variable.
+            let is_one_phase =
+                self.symbols.rotating_iteration(header).is_none() || self.symbols.is_walked_by_rows();
+            if next == header
+                && is_one_phase
+                && self.variables.holds(&body.contents, phi, self.incoming(phi, id))
+            {
                 continue;
             }
             let value = self.data(self.incoming(phi, id), lane)?;
