@@ -226,6 +226,16 @@ impl Lowerer {
         if self.survey_passed == Some(true) {
             stmt.place.when.clear();
         }
+        // First, since a value is known by its number, and any change within it gives it another.
+        let copy_of = |id| {
+            self.redirections.iter().rev().find_map(|own| match own {
+                Redirection::Value(value, copy) if *value == id => Some(copy.clone()),
+                _ => None,
+            })
+        };
+        if self.redirections.iter().any(|own| matches!(own, Redirection::Value(..))) {
+            stmt.rewrite(&mut self.model.exprs, |_, id, node| copy_of(id).map_or(node, Expr::Load));
+        }
         let arrays = crate::math::unique(stmt.accesses(&self.model.exprs).iter().map(|access| access.array));
         for redirection in self.redirections.iter().rev() {
             match redirection {
@@ -233,9 +243,7 @@ impl Lowerer {
                 Redirection::Ring(array, place, rows) => {
                     copies::into_ring(&mut self.model.exprs, &mut stmt, *array, place, *rows)
                 }
-                Redirection::Value(value, copy) => stmt.rewrite(&mut self.model.exprs, |_, id, node| {
-                    if id == *value { Expr::Load(copy.clone()) } else { node }
-                }),
+                Redirection::Value(..) => {}
                 Redirection::Cell(cell, register) => stmt.map_accesses(&mut self.model.exprs, |access| {
                     if access.same_cell(cell) { register.clone() } else { access }
                 }),

@@ -3,7 +3,7 @@
 //! A value that is the same in all lanes stays a scalar. Lanes that must not run are masked: they
 //! touch no memory and make no call.
 
-use llvm_bridge::{FloatPredicate, IntPredicate, TypeKind, Value};
+use llvm_bridge::{FloatPredicate, IntPredicate, Value};
 use polly_plan::math::Var;
 use polly_plan::model::{Access, Expr, ExprId, Exprs, InputId, Op, Stmt, Ty};
 use rustc_hash::FxHashMap;
@@ -32,6 +32,8 @@ pub struct Runner<'e, 'a> {
 struct Instance<'m> {
     members: &'m Members,
     mask: Option<Value>,
+    /// Whether it has passed a test on data.
+    is_tested: bool,
     known: FxHashMap<ExprId, Value>,
 }
 
@@ -43,7 +45,7 @@ impl<'a> Flow<'a> for Runner<'_, 'a> {
 
 impl Runner<'_, '_> {
     pub fn evaluate_for(&mut self, expr: ExprId, members: &Members, mask: Option<Value>) -> Value {
-        self.evaluate(expr, &mut Instance { members, mask, known: FxHashMap::default() })
+        self.evaluate(expr, &mut Instance { members, mask, is_tested: false, known: FxHashMap::default() })
     }
 
     pub fn locate(&self, stmt: &Stmt) {
@@ -76,7 +78,11 @@ impl Runner<'_, '_> {
             let runs = self.values.ir.all(any.into_iter().chain([holds]));
             self.when_masked(runs, mask.is_some(), |runner| {
                 for members in alike {
-                    runner.run_when(stmt, &stmt.place.when, Instance { members, mask, known: known() });
+                    runner.run_when(
+                        stmt,
+                        &stmt.place.when,
+                        Instance { members, mask, is_tested: false, known: known() },
+                    );
                 }
             });
         }
@@ -84,7 +90,7 @@ impl Runner<'_, '_> {
 
     fn add_terms(&mut self, stmt: &Stmt, terms: &[Option<Value>], members: &Members) {
         let &Expr::Apply { op, ty, flags, .. } = &self.exprs[stmt.value] else { unreachable!("it is a sum") };
-        let mut instance = Instance { members, mask: None, known: FxHashMap::default() };
+        let mut instance = Instance { members, mask: None, is_tested: false, known: FxHashMap::default() };
         let so_far = self.load(&stmt.target, &mut instance);
         let args: Vec<_> = terms.iter().map(|term| term.unwrap_or(so_far)).collect();
         let sum = self.operation(op, ty, flags, &args, None);
@@ -107,6 +113,7 @@ impl Runner<'_, '_> {
             holds = instance.mask.map_or(holds, |mask| ir.select(mask, holds, holds.ty().zero()));
             instance.mask = Some(holds);
         }
+        instance.is_tested = true;
         let runs = match holds.ty().lanes().is_some() && self.is_cheap_when_idle(stmt, rest, instance.members)
         {
             true => ir.truth(true),
@@ -184,23 +191,29 @@ impl Runner<'_, '_> {
         held.unwrap_or_else(|| self.memory.load(self.values, placed))
     }
 
-    /// LLVM must not come to fold a call that the original makes: `pow(x, 2.0)` is not `x * x`.
+    /// LLVM must not come to fold a call that the original makes, since `pow(x, 2.0)` is not `x * x`. Nor may it
+    /// lift a logarithm above the test that keeps it from setting `errno`; one with a type tag could set it in the source.
     fn operand(&mut self, op: Op, index: u32, expr: ExprId, instance: &mut Instance) -> Value {
         let value = self.evaluate(expr, instance);
+        let Op::Call(call, _) = op else { return value };
+        let (model, ty) = (self.links.value(call), self.exprs[expr].ty());
         let is_unknown = |node: &Expr| match node {
             Expr::Index(_, form) => form.any(Var::is_param),
             node => matches!(node, Expr::Load(_) | Expr::Input(..)),
         };
-        let may_fold = matches!(op, Op::Call(call, _) if !self.links.value(call).operand(index).is_constant())
-            && is_real(value)
-            && (value.is_constant() || !self.exprs.any(expr, is_unknown));
-        if !may_fold {
-            return value;
+        let may_fold = value.is_constant() || !self.exprs.any(expr, is_unknown);
+        let key = |name| Key::Operation(Op::Intrinsic(name), ty, 0, vec![value]);
+        if !ty.is_float() || model.operand(index).is_constant() {
+            value
+        } else if (instance.is_tested || model.type_tag().is_some())
+            && model.intrinsic().is_some_and(|name| name.starts_with("log"))
+        {
+            self.values.reuse(key("pinned"), |values| pinned(&values.ir, value))
+        } else if may_fold {
+            self.values.reuse(key(FENCE), |values| fence(&values.ir, value))
+        } else {
+            value
         }
-        self.values
-            .reuse(Key::Operation(Op::Intrinsic(FENCE), self.exprs[expr].ty(), 0, vec![value]), |values| {
-                fence(&values.ir, value)
-            })
     }
 
     fn store(&mut self, access: &Access, value: Value, instance: &mut Instance) {
@@ -263,7 +276,7 @@ impl Runner<'_, '_> {
         let (ir, model) = (&self.values.ir, self.links.value(call));
         // LLVM feels free to run an intrinsic in every lane, yet makes it a call that can set `errno`.
         let harmless = |&arg: &Value| match mask
-            .filter(|_| model.intrinsic().is_some() && is_real(arg) && arg.ty().element() == ir.ty(ty))
+            .filter(|_| model.intrinsic().is_some() && arg.ty().element() == ir.ty(ty))
             .zip(arg.ty().lanes())
         {
             Some((mask, lanes)) => {
@@ -297,6 +310,10 @@ fn fence(ir: &Ir, value: Value) -> Value {
     ir.intrinsic(FENCE, &[value.ty()], &[value])
 }
 
-fn is_real(value: Value) -> bool {
-    matches!(value.ty().element().kind(), TypeKind::Float | TypeKind::Double)
+/// The same value, which nothing can use before this point.
+fn pinned(ir: &Ir, value: Value) -> Value {
+    let (null, word) = (ir.pointer_type().zero(), ir.int_type(64));
+    let zero =
+        ir.intrinsic("annotation", &[word, null.ty()], &[word.zero(), null, null, ir.int_type(32).zero()]);
+    fence(ir, ir.select(ir.is_set(zero), value.ty().zero(), value))
 }

@@ -42,6 +42,8 @@ features! {
     WideBodies: 5, 70;
     /// Operands from the array that is assigned.
     InPlace: 30, 70;
+    /// Factors that are scaled by the first row of the array that is assigned.
+    Headers: 3, 80;
     /// Arrays that other statements use too.
     Reuse: 75, 70;
     /// Subscripts with small offsets.
@@ -140,6 +142,7 @@ impl Dialect {
             (Feature::Repetition, Feature::Folded, 15),
             (Feature::Allocations, Feature::WorkArrays, 100),
             (Feature::Stages, Feature::Neighbours, 100),
+            (Feature::Headers, Feature::Neighbours, 100),
             (Feature::Followers, Feature::Repetition, 60),
             (Feature::Followers, Feature::Collapsed, 40),
             (Feature::Strips, Feature::PartialCalls, 25),

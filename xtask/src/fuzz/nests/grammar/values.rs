@@ -66,7 +66,13 @@ impl Generator {
         } else if self.chance(15) {
             left = self.constant().with(Multiply, left);
         }
-        left.with(operator, Value::cell(right))
+        let mut right = Value::cell(right);
+        if let Some(array) = target.filter(|_| kept.len() >= 2 && self.uses(Feature::Headers)) {
+            let mut subscripts = Vec::from_iter(kept.iter().map(|axis| axis.index.clone()));
+            subscripts[0] = Index::Constant(0);
+            right = right.with(self.pick(&[Subtract, Divide]), Value::cell(Access { array, subscripts }));
+        }
+        left.with(operator, right)
     }
 
     /// Several cells of one array, around one place.
