@@ -36,6 +36,8 @@ const COUNTDOWN_BITS: i64 = 8;
 /// An extent that takes more steps than this to find is left out.
 const WORKLOAD_STEPS: u64 = 50_000;
 const LINE_BYTES: u32 = 64;
+/// Below this, a needless trial of the original loses no more than a run and a half.
+const MODEST_GAIN: f64 = 2.5;
 
 /// The words of a sample.
 #[derive(Clone, Copy)]
@@ -184,7 +186,8 @@ fn skip_short_first_run(ir: &Ir, work: Value, new_loops: Block) -> Block {
 ///
 /// New loops that fall behind the estimate for the original may only have met a slow machine, on which
 /// the original is slow too. So an eighth of the predicted gain is still believed, unless the data
-/// decides what runs or what is read, and the prediction was a guess.
+/// decides what runs or what is read, and the prediction was a guess. A modest gain is not believed
+/// either: it is soon lost to what the model leaves out, and a trial costs little.
 fn least_ratio(model: &Model, prediction: Prediction) -> f64 {
     let follows_data = |stmt: &Stmt| {
         let accesses = stmt.accesses(&model.exprs);
@@ -192,5 +195,9 @@ fn least_ratio(model: &Model, prediction: Prediction) -> f64 {
         !model.exprs.loads(&addresses.chain(stmt.place.when.iter().copied()).collect::<Vec<_>>()).is_empty()
     };
     let gain = prediction.cached.max(prediction.streamed);
-    if model.stmts.iter().any(follows_data) { 0.0 } else { (1.0 + (gain - 1.0) / 8.0).clamp(1.0, 16.0) }
+    if gain < MODEST_GAIN || model.stmts.iter().any(follows_data) {
+        0.0
+    } else {
+        (1.0 + (gain - 1.0) / 8.0).clamp(1.0, 16.0)
+    }
 }

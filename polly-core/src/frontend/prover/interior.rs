@@ -56,22 +56,19 @@ impl InteriorSearch<'_, '_> {
         self.known[&var].clone()
     }
 
-    /// The one that varies more or, of two that differ by a size, the one without it.
     fn plainer_arm(&mut self, arms: &[Arm; 2]) -> usize {
         let [then, otherwise] = arms
             .each_ref()
             .map(|arm| self.of_poly(&arm.value).map_or_else(Poly::default, |plain| plain.value));
-        let is_first = varies_more(&then, &otherwise)
-            || (!varies_more(&otherwise, &then) && then.vars().len() < otherwise.vars().len());
-        usize::from(!is_first)
+        usize::from(!is_plainer(&then, &otherwise))
     }
 
     fn of_form(&mut self, var: Var) -> Option<Interior> {
         let mut constraints = Vec::new();
         let (value, margins) = match self.prover.dynamics.form(var)?.clone() {
-            Form::Min(first, second) if varies_more(&first, &second) => (first.clone(), vec![second - first]),
+            Form::Min(first, second) if is_plainer(&first, &second) => (first.clone(), vec![second - first]),
             Form::Min(first, second) => (second.clone(), vec![first - second]),
-            Form::Max(first, second) if varies_more(&first, &second) => (first.clone(), vec![first - second]),
+            Form::Max(first, second) if is_plainer(&first, &second) => (first.clone(), vec![first - second]),
             Form::Max(first, second) => (second.clone(), vec![second - first]),
             Form::Remainder(_, divisor)
                 if divisor.as_constant().is_some_and(|size| size < SMALLEST_PERIOD) =>
@@ -110,6 +107,11 @@ impl InteriorSearch<'_, '_> {
         let plain = self.of_poly(&value)?;
         Some(Interior { value: plain.value, constraints: unique([constraints, plain.constraints].concat()) })
     }
+}
+
+/// The one that varies more or, of two that differ by a size, the one without it.
+fn is_plainer(first: &Poly, second: &Poly) -> bool {
+    varies_more(first, second) || (!varies_more(second, first) && first.vars().len() < second.vars().len())
 }
 
 fn varies_more(first: &Poly, second: &Poly) -> bool {
