@@ -1,5 +1,5 @@
 /* A loop's test has its own counter inside a minimum, and offsets differ by a multiple of the address space. */
-/* expect: new */
+/* expect: new, but not on LLVM 18, which unrolls the nest that would run them */
 #include "bench.h"
 
 enum { N = 30, M = 64 };

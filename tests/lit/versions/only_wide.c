@@ -1,8 +1,9 @@
 // A nest that gains only with masks gets no new loops for SSE2, and one whose shape does not suit SSE2
 // still takes its wider versions.
+// The system's C library starts on old CPUs, which one that comes with the compiler may not.
 // REQUIRES: qemu-x86_64
-// RUN: %plain-clang -O2 -static %s -o %t.plain && %t.plain > %t.expected
-// RUN: %clang -O2 -g -static %s -mllvm -polly-codegen-perf-monitoring -Rpass=polly-rs -o %t 2>&1 | FileCheck %s
+// RUN: %plain-clang -O2 -static --sysroot=/ %s -o %t.plain && %t.plain > %t.expected
+// RUN: %clang -O2 -g -static --sysroot=/ %s -mllvm -polly-codegen-perf-monitoring -Rpass=polly-rs -o %t 2>&1 | FileCheck %s
 // RUN: qemu-x86_64 -cpu Haswell %t 2> %t.monitor | diff %t.expected -
 // RUN: grep '(upwind): new=1 .* avx2=1' %t.monitor && grep '(convolve): new=1 .* avx2=1' %t.monitor
 // RUN: qemu-x86_64 -cpu core2duo %t 2> %t.monitor | diff %t.expected -

@@ -193,7 +193,8 @@ fn compare(
         nests = report::nests(&run.stderr);
     }
     if *configuration == UNPROFITABLE {
-        ensure!(nests.new > 0 || !text.contains("expect: new"), "no nest ran its new loops");
+        let is_excused = text.contains(&format!("expect: new, but not on LLVM {}", toolchain.version));
+        ensure!(nests.new > 0 || !text.contains("expect: new") || is_excused, "no nest ran its new loops");
         ensure!(nests.original > 0 || !text.contains("expect: original"), "no guard failed");
     }
     Ok(nests)

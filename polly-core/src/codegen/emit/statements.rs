@@ -22,6 +22,7 @@ pub struct Runner<'e, 'a> {
     pub exprs: &'a Exprs,
     pub links: &'a Links,
     pub has_fma: bool,
+    pub keeps_branches: bool,
     pub values: &'e mut Values<'a>,
     pub memory: &'e Memory<'a>,
     pub registers: &'e Registers,
@@ -104,6 +105,9 @@ impl Runner<'_, '_> {
 
     fn run_when(&mut self, stmt: &Stmt, conditions: &[ExprId], mut instance: Instance) {
         let Some((&condition, rest)) = conditions.split_first() else {
+            if self.keeps_branches && instance.is_tested {
+                self.values.ir.intrinsic("sideeffect", &[], &[]);
+            }
             let value = self.evaluate(stmt.value, &mut instance);
             return self.store(&stmt.target, value, &mut instance);
         };

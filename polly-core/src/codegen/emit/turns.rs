@@ -16,6 +16,8 @@ pub struct Turn {
     pub ready: FxHashMap<ExprId, Value>,
     /// For each tested sum, the operands other than the sum so far. It runs whatever its test says.
     pub terms: FxHashMap<(ArrayId, ExprId), Vec<Option<Value>>>,
+    /// Whether LLVM must be kept from padding a sum itself, as LLVM 18 would.
+    pub keeps_branches: bool,
 }
 
 impl Emitter<'_> {
@@ -33,7 +35,7 @@ impl Emitter<'_> {
             let mut ready: FxHashMap<_, _> = turns.ahead.iter().map(each).collect();
             let Some(mask) = turns.test.map(|test| ready[&test]).filter(|mask| mask.ty().lanes().is_some())
             else {
-                self.each_lane(body, &members, &ready, &FxHashMap::default());
+                self.each_lane(body, &members, &ready, Some(&FxHashMap::default()));
                 continue;
             };
             self.in_branch(|emitter| {
@@ -64,10 +66,9 @@ impl Emitter<'_> {
                 ((sum.register.array, sum.value), terms.collect())
             });
             let terms = terms.collect();
-            emitter.each_lane(body, members, ready, &terms);
+            emitter.each_lane(body, members, ready, Some(&terms));
         };
-        let with_branches =
-            |emitter: &mut Self| emitter.each_lane(body, members, ready, &FxHashMap::default());
+        let with_branches = |emitter: &mut Self| emitter.each_lane(body, members, ready, None);
         self.either(self.values.ir.all(exact), without_branches, with_branches);
     }
 
@@ -96,20 +97,25 @@ impl Emitter<'_> {
         self.values.ir.select(mask, value, idle)
     }
 
+    /// Without `terms`, no sum may be padded.
     fn each_lane(
         &mut self,
         body: &Code,
         members: &Members,
         ready: &FxHashMap<ExprId, Value>,
-        terms: &FxHashMap<(ArrayId, ExprId), Vec<Option<Value>>>,
+        terms: Option<&FxHashMap<(ArrayId, ExprId), Vec<Option<Value>>>>,
     ) {
+        let keeps_branches = terms.is_none();
         for lane in 0..members.lanes {
             let own =
                 |vector: Value| vector.ty().lanes().map_or(vector, |_| self.values.ir.lane(vector, lane));
             let ready = ready.iter().map(|(&expr, &vector)| (expr, own(vector))).collect();
-            let terms =
-                terms.iter().map(|(&sum, terms)| (sum, terms.iter().map(|term| term.map(own)).collect()));
-            self.turn = Some(Turn { members: members.lane(lane), ready, terms: terms.collect() });
+            let terms = terms
+                .into_iter()
+                .flatten()
+                .map(|(&sum, terms)| (sum, terms.iter().map(|term| term.map(own)).collect()));
+            self.turn =
+                Some(Turn { members: members.lane(lane), ready, terms: terms.collect(), keeps_branches });
             // A call that sets `errno` is made in each lane, even with the same arguments.
             self.in_branch(|emitter| emitter.emit(body));
         }
