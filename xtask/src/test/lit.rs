@@ -7,6 +7,7 @@ use anyhow::{Context, Result};
 use serde_json::Value;
 
 use super::python;
+use crate::packages::{self, Package};
 use crate::tally::Tally;
 use crate::toolchain::Toolchain;
 use crate::{gpu, paths};
@@ -22,6 +23,7 @@ pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
     toolchain.require(&[("llvm-N-tools", "FileCheck")])?;
     toolchain.install_extras(&EXTRAS.map(|(_, package, file)| (package, file)))?;
     toolchain.install_extras(&[("qemu-user", "/usr/bin/qemu-x86_64")])?;
+    packages::require([Package::with_program("make", "make")])?;
     gpu::install_devices()?;
     let bundled = toolchain.bin.join("lit");
     let mut lit = Command::new(if bundled.exists() { bundled } else { python::tool("lit", "18.*")? });

@@ -199,6 +199,11 @@ impl Runner<'_, '_> {
     /// lift a logarithm above the test that keeps it from setting `errno`; one with a type tag could set it in the source.
     fn operand(&mut self, op: Op, index: u32, expr: ExprId, instance: &mut Instance) -> Value {
         let value = self.evaluate(expr, instance);
+        // LLVM would drop the second of two such additions, which counts under flush-to-zero.
+        if op == Op::FAdd && matches!(self.exprs[expr], Expr::Const(_, 0)) {
+            let key = Key::Operation(Op::Intrinsic(FENCE), self.exprs[expr].ty(), 0, vec![value]);
+            return self.values.reuse(key, |values| fence(&values.ir.at_entry(), value));
+        }
         let Op::Call(call, _) = op else { return value };
         let (model, ty) = (self.links.value(call), self.exprs[expr].ty());
         let is_unknown = |node: &Expr| match node {

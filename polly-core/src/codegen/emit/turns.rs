@@ -10,12 +10,14 @@ use super::Emitter;
 use super::members::Members;
 use super::values::Flow;
 
+type Terms = FxHashMap<(ArrayId, ExprId), Vec<Option<Value>>>;
+
 /// One lane that runs alone, and what has been computed for all.
 pub struct Turn {
     pub members: Members,
     pub ready: FxHashMap<ExprId, Value>,
     /// For each tested sum, the operands other than the sum so far. It runs whatever its test says.
-    pub terms: FxHashMap<(ArrayId, ExprId), Vec<Option<Value>>>,
+    pub terms: Terms,
     /// Whether LLVM must be kept from padding a sum itself, as LLVM 18 would.
     pub keeps_branches: bool,
 }
@@ -103,7 +105,7 @@ impl Emitter<'_> {
         body: &Code,
         members: &Members,
         ready: &FxHashMap<ExprId, Value>,
-        terms: Option<&FxHashMap<(ArrayId, ExprId), Vec<Option<Value>>>>,
+        terms: Option<&Terms>,
     ) {
         let keeps_branches = terms.is_none();
         for lane in 0..members.lanes {
