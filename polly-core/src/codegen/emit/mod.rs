@@ -9,6 +9,7 @@ mod memory;
 mod prefetch;
 mod records;
 mod registers;
+mod shields;
 mod spare_lanes;
 mod statements;
 mod team;

@@ -4,7 +4,6 @@
 //! touch no memory and make no call.
 
 use llvm_bridge::{FloatPredicate, IntPredicate, Value};
-use polly_plan::math::Var;
 use polly_plan::model::{Access, Expr, ExprId, Exprs, InputId, Op, Stmt, Ty};
 use rustc_hash::FxHashMap;
 
@@ -13,9 +12,9 @@ use super::contents::Cells;
 use super::members::{LANE, Members, OpenGroup};
 use super::memory::{Memory, Placed};
 use super::registers::Registers;
+use super::shields::harmless_when_idle;
 use super::turns::Turn;
 use super::values::{Flow, Key, Values};
-use crate::codegen::ir::Ir;
 use crate::frontend::Links;
 
 pub struct Runner<'e, 'a> {
@@ -160,8 +159,13 @@ impl Runner<'_, '_> {
             }
             Expr::Load(access) => self.load(access, instance),
             Expr::Apply { op, ty, flags, args } => {
-                let mut args: Vec<_> =
-                    (0..).zip(args).map(|(index, &arg)| self.operand(*op, index, arg, instance)).collect();
+                let mut args: Vec<_> = (0..)
+                    .zip(args)
+                    .map(|(index, &arg)| {
+                        let value = self.evaluate(arg, instance);
+                        self.shielded(*op, index, (arg, value), instance.is_tested)
+                    })
+                    .collect();
                 let is_vector = args.iter().any(|arg| arg.ty().lanes().is_some());
                 if is_vector {
                     args = args.into_iter().map(|arg| self.values.splat(arg, members.lanes)).collect();
@@ -193,36 +197,6 @@ impl Runner<'_, '_> {
         let placed = self.place(access, instance);
         let held = self.columns.as_mut().and_then(|held| held.load(self.values, self.memory, &placed.cells));
         held.unwrap_or_else(|| self.memory.load(self.values, placed))
-    }
-
-    /// LLVM must not come to fold a call that the original makes, since `pow(x, 2.0)` is not `x * x`. Nor may it
-    /// lift a logarithm above the test that keeps it from setting `errno`; one with a type tag could set it in the source.
-    fn operand(&mut self, op: Op, index: u32, expr: ExprId, instance: &mut Instance) -> Value {
-        let value = self.evaluate(expr, instance);
-        // LLVM would drop the second of two such additions, which counts under flush-to-zero.
-        if op == Op::FAdd && matches!(self.exprs[expr], Expr::Const(_, 0)) {
-            let key = Key::Operation(Op::Intrinsic(FENCE), self.exprs[expr].ty(), 0, vec![value]);
-            return self.values.reuse(key, |values| fence(&values.ir.at_entry(), value));
-        }
-        let Op::Call(call, _) = op else { return value };
-        let (model, ty) = (self.links.value(call), self.exprs[expr].ty());
-        let is_unknown = |node: &Expr| match node {
-            Expr::Index(_, form) => form.any(Var::is_param),
-            node => matches!(node, Expr::Load(_) | Expr::Input(..)),
-        };
-        let may_fold = value.is_constant() || !self.exprs.any(expr, is_unknown);
-        let key = |name| Key::Operation(Op::Intrinsic(name), ty, 0, vec![value]);
-        if !ty.is_float() || model.operand(index).is_constant() {
-            value
-        } else if (instance.is_tested || model.type_tag().is_some())
-            && model.intrinsic().is_some_and(|name| name.starts_with("log"))
-        {
-            self.values.reuse(key("pinned"), |values| pinned(&values.ir, value))
-        } else if may_fold {
-            self.values.reuse(key(FENCE), |values| fence(&values.ir, value))
-        } else {
-            value
-        }
     }
 
     fn store(&mut self, access: &Access, value: Value, instance: &mut Instance) {
@@ -283,18 +257,7 @@ impl Runner<'_, '_> {
         mask: Option<Value>,
     ) -> Value {
         let (ir, model) = (&self.values.ir, self.links.value(call));
-        // LLVM feels free to run an intrinsic in every lane, yet makes it a call that can set `errno`.
-        let harmless = |&arg: &Value| match mask
-            .filter(|_| model.intrinsic().is_some() && arg.ty().element() == ir.ty(ty))
-            .zip(arg.ty().lanes())
-        {
-            Some((mask, lanes)) => {
-                let one = ir.operation(Op::SiToFp, ty, &[ir.int(1)], false);
-                fence(ir, ir.select(mask, arg, ir.splat(one, lanes)))
-            }
-            None => arg,
-        };
-        let args = &Vec::from_iter(args.iter().map(harmless))[..];
+        let args = &Vec::from_iter(args.iter().map(|&arg| harmless_when_idle(ir, model, ty, arg, mask)))[..];
         let call = |args: &[Value]| match (ir.repeat_call(model, args), part) {
             (result, None) => result,
             (result, Some(part)) if result.ty().lanes().is_some() => ir.lane(result, part),
@@ -311,18 +274,4 @@ impl Runner<'_, '_> {
             })
         })
     }
-}
-
-const FENCE: &str = "arithmetic.fence";
-
-fn fence(ir: &Ir, value: Value) -> Value {
-    ir.intrinsic(FENCE, &[value.ty()], &[value])
-}
-
-/// The same value, which nothing can use before this point.
-fn pinned(ir: &Ir, value: Value) -> Value {
-    let (null, word) = (ir.pointer_type().zero(), ir.int_type(64));
-    let zero =
-        ir.intrinsic("annotation", &[word, null.ty()], &[word.zero(), null, null, ir.int_type(32).zero()]);
-    fence(ir, ir.select(ir.is_set(zero), value.ty().zero(), value))
 }

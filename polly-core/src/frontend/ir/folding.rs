@@ -31,6 +31,10 @@ pub fn may_be_folded(host: &Host, cfg: &Cfg, instruction: Value) -> bool {
         || cfg.nodes[cfg.block_of(instruction)?].header.filter(|header| cfg.loops[header].height == 1);
     let Some(header) = is_strict.then(header).flatten() else { return false };
     let Some(count) = count(cfg, header) else { return false };
+    // LLVM has tried to unroll it already, and cannot vectorize a loop that carries a real number.
+    if !count.is_only_bound && cfg.nodes[header].block.phis().any(is_real) {
+        return false;
+    }
     let (arguments, follows) =
         (instruction.arguments(), |&own: &Value| follows_counter(cfg, header, own, DEEPEST_OPERAND));
     let fits = |lanes: u32| count.trips.saturating_mul(size(cfg, header)) <= MOST_UNROLLED * u64::from(lanes);
@@ -66,7 +70,10 @@ fn follows_counter(cfg: &Cfg, header: BlockId, value: Value, depth: u32) -> bool
     match value.opcode() {
         _ if value.is_constant() => true,
         Some(Opcode::LLVMPHI) if cfg.block_of(value) == Some(header) => {
-            start(cfg, header, value).is_some_and(Value::is_constant)
+            let is_step = |own: Value| {
+                own.is(Opcode::LLVMAdd) && own.operand(0) == value && own.operand(1).is_constant()
+            };
+            start(cfg, header, value).is_some_and(Value::is_constant) && value.operands().any(is_step)
         }
         None | Some(Opcode::LLVMPHI | Opcode::LLVMAlloca) => false,
         Some(Opcode::LLVMLoad) => {
@@ -114,7 +121,10 @@ fn greatest_value(value: Value, depth: u32) -> Option<i64> {
 
 /// The instructions that are left of each iteration.
 fn size(cfg: &Cfg, header: BlockId) -> u64 {
-    let stays =
-        |own: &Value| own.is(Opcode::LLVMStore) || scalar_type(own.ty()).is_some_and(|ty| ty.is_float());
+    let stays = |own: &Value| own.is(Opcode::LLVMStore) || is_real(*own);
     cfg.instructions(&cfg.loops[&header].blocks).filter(stays).count() as u64
+}
+
+fn is_real(value: Value) -> bool {
+    scalar_type(value.ty()).is_some_and(|ty| ty.is_float())
 }
