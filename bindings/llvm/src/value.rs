@@ -312,6 +312,11 @@ impl Value {
         self.is_one_of(&[Opcode::LLVMAdd, Opcode::LLVMSub, Opcode::LLVMMul, Opcode::LLVMShl])
     }
 
+    pub fn allow_unsigned_wrap(self) {
+        assert!(self.is(Opcode::LLVMAdd));
+        unsafe { LLVMSetNUW(self.raw(), 0) };
+    }
+
     pub fn has_nsw(self) -> bool {
         self.can_wrap() && unsafe { LLVMGetNSW(self.raw()) != 0 }
     }

@@ -11,6 +11,7 @@ mod profile;
 mod report;
 mod requests;
 mod selection;
+mod shift_amounts;
 mod switches;
 mod verdicts;
 mod versions;

@@ -2,7 +2,7 @@
 
 use llvm_bridge::{Function, Host};
 
-use super::{allocations, copies, exits, inlining, odd_widths, switches};
+use super::{allocations, copies, exits, inlining, odd_widths, shift_amounts, switches};
 use crate::frontend::cfg::{BlockId, Cfg};
 
 /// What turns front-end output into loops with counters in registers.
@@ -28,6 +28,7 @@ pub fn prepare(
     };
     let mut cfg =
         after(if draft.has_promotable_allocas() { &[EARLY_PASSES, LOOP_FORM] } else { &[LOOP_FORM] });
+    shift_amounts::mend(&cfg);
     let mut callers = inlining::callers(host, &cfg);
     callers.retain(|caller| may_inline(caller.header));
     if !callers.is_empty() {

@@ -54,7 +54,7 @@ pub fn check(campaign: &Campaign, language: &Language, seeds: Range<u64>) -> Res
     }
     let run =
         |binary: &Path, index: usize| process::attempt(setting.command(binary).arg(index.to_string()), 120);
-    // flang 22 miscompiles some shifts of arrays with an explicit shape.
+    // flang 22 miscompiles some shifts by a negative amount.
     let unoptimized = |index: usize| {
         let binary = work.path().join("unoptimized");
         if !binary.exists() {
