@@ -119,7 +119,7 @@ struct Steps {
 impl<'a> Emitter<'a> {
     fn runner(&mut self) -> Runner<'_, 'a> {
         Runner {
-            keeps_branches: self.turn.as_ref().is_some_and(|turn| turn.keeps_branches),
+            forbids_padding: false,
             exprs: &self.input.program.model.exprs,
             links: self.input.links,
             has_fma: self.input.has_fma,

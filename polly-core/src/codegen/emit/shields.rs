@@ -56,7 +56,7 @@ pub fn harmless_when_idle(ir: &Ir, call: Value, ty: Ty, argument: Value, mask: O
     fence(ir, ir.select(mask, argument, ir.splat(one, lanes)))
 }
 
-fn fence(ir: &Ir, value: Value) -> Value {
+pub fn fence(ir: &Ir, value: Value) -> Value {
     ir.intrinsic(FENCE, &[value.ty()], &[value])
 }
 

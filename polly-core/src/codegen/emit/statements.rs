@@ -12,7 +12,7 @@ use super::contents::Cells;
 use super::members::{LANE, Members, OpenGroup};
 use super::memory::{Memory, Placed};
 use super::registers::Registers;
-use super::shields::harmless_when_idle;
+use super::shields::{fence, harmless_when_idle};
 use super::turns::Turn;
 use super::values::{Flow, Key, Values};
 use crate::frontend::Links;
@@ -21,7 +21,7 @@ pub struct Runner<'e, 'a> {
     pub exprs: &'a Exprs,
     pub links: &'a Links,
     pub has_fma: bool,
-    pub keeps_branches: bool,
+    pub forbids_padding: bool,
     pub values: &'e mut Values<'a>,
     pub memory: &'e Memory<'a>,
     pub registers: &'e Registers,
@@ -61,6 +61,7 @@ impl Runner<'_, '_> {
         {
             return self.add_terms(stmt, terms, &turn.members);
         }
+        self.forbids_padding = turn.is_some_and(|turn| turn.forbids_padding);
         let domain = &stmt.place.domain;
         let is_masked =
             domain.iter().any(|bound| groups.iter().any(|group| group.lanes > 1 && bound.has(group.member)));
@@ -104,10 +105,10 @@ impl Runner<'_, '_> {
 
     fn run_when(&mut self, stmt: &Stmt, conditions: &[ExprId], mut instance: Instance) {
         let Some((&condition, rest)) = conditions.split_first() else {
-            if self.keeps_branches && instance.is_tested {
-                self.values.ir.intrinsic("sideeffect", &[], &[]);
+            let mut value = self.evaluate(stmt.value, &mut instance);
+            if self.forbids_padding && instance.is_tested && stmt.target.ty.is_float() {
+                value = fence(&self.values.ir, value);
             }
-            let value = self.evaluate(stmt.value, &mut instance);
             return self.store(&stmt.target, value, &mut instance);
         };
         let (mut holds, ir) = (self.evaluate(condition, &mut instance), &self.values.ir);

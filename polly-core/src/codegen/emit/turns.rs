@@ -19,7 +19,7 @@ pub struct Turn {
     /// For each tested sum, the operands other than the sum so far. It runs whatever its test says.
     pub terms: Terms,
     /// Whether LLVM must be kept from padding a sum itself, as LLVM 18 would.
-    pub keeps_branches: bool,
+    pub forbids_padding: bool,
 }
 
 impl Emitter<'_> {
@@ -107,7 +107,7 @@ impl Emitter<'_> {
         ready: &FxHashMap<ExprId, Value>,
         terms: Option<&Terms>,
     ) {
-        let keeps_branches = terms.is_none();
+        let forbids_padding = terms.is_none();
         for lane in 0..members.lanes {
             let own =
                 |vector: Value| vector.ty().lanes().map_or(vector, |_| self.values.ir.lane(vector, lane));
@@ -117,7 +117,7 @@ impl Emitter<'_> {
                 .flatten()
                 .map(|(&sum, terms)| (sum, terms.iter().map(|term| term.map(own)).collect()));
             self.turn =
-                Some(Turn { members: members.lane(lane), ready, terms: terms.collect(), keeps_branches });
+                Some(Turn { members: members.lane(lane), ready, terms: terms.collect(), forbids_padding });
             // A call that sets `errno` is made in each lane, even with the same arguments.
             self.in_branch(|emitter| emitter.emit(body));
         }
