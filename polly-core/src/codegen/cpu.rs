@@ -96,7 +96,7 @@ pub fn keep_products_apart(function: Function, needs_fences: bool) {
             };
             let mut product = apply(Opcode::LLVMFMul, old.operand(0), old.operand(1));
             if needs_fences {
-                product = ir.intrinsic("arithmetic.fence", &[product.ty()], &[product]);
+                product = ir.fence(product);
             }
             old.replace_with(if has_sum {
                 apply(Opcode::LLVMFAdd, product, old.operand(2))

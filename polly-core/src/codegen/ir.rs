@@ -245,6 +245,11 @@ impl Ir {
             _ => self.binary(opcode(), args[0], args[1]),
         }
     }
+
+    /// The same floating-point value, about which LLVM knows nothing.
+    pub fn fence(&self, value: Value) -> Value {
+        self.intrinsic("arithmetic.fence", &[value.ty()], &[value])
+    }
 }
 
 /// Keeps a second run of the pass away from the loop and, if it is `finished`, LLVM's passes too.

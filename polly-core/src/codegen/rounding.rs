@@ -4,7 +4,7 @@ use llvm_bridge::{Function, Host, Opcode, Value};
 use polly_plan::model::REASSOCIATE;
 
 use super::ir::Ir;
-use crate::frontend::operations::{Callee, classify_call, scalar_type};
+use crate::frontend::operations::{is_library_call, scalar_type};
 
 const CONTRACT: u32 = 1 << 5;
 /// `reassoc`, `nsz`, `arcp`, `contract` and `afn`. The other flags only rule out some inputs, and LLVM
@@ -56,19 +56,14 @@ pub fn shield_from_constants(host: &Host, function: Function, instructions: &[Va
 
 /// LLVM would make a product of `pow(x, 2.0)`.
 fn fence_arguments(host: &Host, function: Function, instructions: impl Iterator<Item = Value>) {
-    let is_library_call = |own: &Value| {
-        own.is(Opcode::LLVMCall)
-            && matches!(classify_call(host, *own), Ok(Callee::Function(_)))
-            && (own.intrinsic().is_some() || host.call_info(*own).is_library_function)
-            && !host.call_info(*own).has_vector_variant
-    };
+    let is_foldable = |&own: &Value| is_library_call(host, own) && !host.call_info(own).has_vector_variant;
     let ir = Ir::new(function, None);
-    for call in Vec::from_iter(instructions.filter(is_library_call)) {
+    for call in Vec::from_iter(instructions.filter(is_foldable)) {
         ir.move_before(call);
         ir.set_location(call.location());
         for (index, argument) in (0..).zip(call.arguments()) {
             if !argument.is_constant() && scalar_type(argument.ty()).is_some_and(|ty| ty.is_float()) {
-                call.set_operand(index, ir.intrinsic("arithmetic.fence", &[argument.ty()], &[argument]));
+                call.set_operand(index, ir.fence(argument));
             }
         }
     }

@@ -15,8 +15,8 @@ use super::selection::Choice;
 use crate::codegen::shield_from_constants;
 use crate::frontend::cfg::{BlockId, Cfg};
 use crate::frontend::folding::may_be_folded;
+use crate::frontend::locals;
 use crate::frontend::operations::screen;
-
 use crate::frontend::region::{DONE, INLINED, Region};
 
 /// Instructions of one callee, and of all that go into a function.
@@ -53,12 +53,15 @@ pub fn callers(host: &Host, cfg: &Cfg) -> Vec<Caller> {
                 None => screen(host, instruction).ok()?,
             }
         }
+        if calls.is_empty() || total > room || region.has_property(cfg, DONE) {
+            return None;
+        }
         let bytes = calls.iter().copied().map(frame_bytes).fold(0, i64::saturating_add);
         if bytes > 0 {
             *stack_room = Some(*stack_room - bytes).filter(|&left| left >= 0)?;
         }
-        room = room.checked_sub(total).filter(|_| !region.has_property(cfg, DONE))?;
-        (!calls.is_empty()).then_some(Caller { header, calls })
+        room -= total;
+        Some(Caller { header, calls })
     };
     headers.into_iter().filter_map(caller).collect()
 }
@@ -142,12 +145,7 @@ fn size_of_callee(host: &Host, call: Value) -> Option<usize> {
 /// What the callee's local variables would add to the caller's frame.
 fn frame_bytes(call: Value) -> i64 {
     let callee = call.callee().and_then(Value::as_function).expect("it can be inlined");
-    let locals = callee
-        .blocks()
-        .take(1)
-        .flat_map(|entry| entry.instructions())
-        .filter(|own| own.is(Opcode::LLVMAlloca));
-    locals.filter_map(|local| callee.object_bytes(local)).fold(0, i64::saturating_add)
+    locals::bytes_of(callee, locals::of(callee))
 }
 
 /// As far as this file shows.

@@ -28,7 +28,7 @@ use cfg::Cfg;
 use concessions::Concessions;
 pub use ir::names::Names;
 pub use ir::pointers::root_pointer;
-pub use ir::{cfg, descriptors, folding, operations, region, temporaries};
+pub use ir::{cfg, descriptors, folding, locals, operations, region, temporaries};
 use llvm_bridge::{Function, Host};
 pub use output::Links;
 use output::Output;

@@ -8,8 +8,6 @@ use super::statements::Runner;
 use super::values::Key;
 use crate::codegen::ir::Ir;
 
-const FENCE: &str = "arithmetic.fence";
-
 impl Runner<'_, '_> {
     /// What to use for an operand of an operation, given its expression and its value.
     pub(super) fn shielded(
@@ -23,7 +21,7 @@ impl Runner<'_, '_> {
         let key = |name| Key::Operation(Op::Intrinsic(name), ty, 0, vec![value]);
         // LLVM would drop the second of two such additions, which counts under flush-to-zero.
         if op == Op::FAdd && matches!(self.exprs[expr], Expr::Const(_, 0)) {
-            return self.values.reuse(key(FENCE), |values| fence(&values.ir.at_entry(), value));
+            return self.values.reuse(key("fence"), |values| values.ir.at_entry().fence(value));
         }
         let Op::Call(call, _) = op else { return value };
         let model = self.links.value(call);
@@ -40,7 +38,7 @@ impl Runner<'_, '_> {
             self.values.reuse(key("pinned"), |values| pinned(&values.ir, value))
         } else if value.is_constant() || !self.exprs.any(expr, is_unknown) {
             // LLVM would fold the call, and `pow(x, 2.0)` is not `x * x`.
-            self.values.reuse(key(FENCE), |values| fence(&values.ir, value))
+            self.values.reuse(key("fence"), |values| values.ir.fence(value))
         } else {
             value
         }
@@ -53,11 +51,7 @@ pub fn harmless_when_idle(ir: &Ir, call: Value, ty: Ty, argument: Value, mask: O
     let is_at_risk = call.intrinsic().is_some() && ty.is_float() && argument.ty().element() == ir.ty(ty);
     let Some((mask, lanes)) = mask.filter(|_| is_at_risk).zip(argument.ty().lanes()) else { return argument };
     let one = ir.operation(Op::SiToFp, ty, &[ir.int(1)], false);
-    fence(ir, ir.select(mask, argument, ir.splat(one, lanes)))
-}
-
-pub fn fence(ir: &Ir, value: Value) -> Value {
-    ir.intrinsic(FENCE, &[value.ty()], &[value])
+    ir.fence(ir.select(mask, argument, ir.splat(one, lanes)))
 }
 
 /// The same value, which nothing can use before this point.
@@ -65,5 +59,5 @@ fn pinned(ir: &Ir, value: Value) -> Value {
     let (null, word) = (ir.pointer_type().zero(), ir.int_type(64));
     let zero =
         ir.intrinsic("annotation", &[word, null.ty()], &[word.zero(), null, null, ir.int_type(32).zero()]);
-    fence(ir, ir.select(ir.is_set(zero), value.ty().zero(), value))
+    ir.fence(ir.select(ir.is_set(zero), value.ty().zero(), value))
 }

@@ -12,7 +12,7 @@ use super::contents::Cells;
 use super::members::{LANE, Members, OpenGroup};
 use super::memory::{Memory, Placed};
 use super::registers::Registers;
-use super::shields::{fence, harmless_when_idle};
+use super::shields::harmless_when_idle;
 use super::turns::Turn;
 use super::values::{Flow, Key, Values};
 use crate::frontend::Links;
@@ -107,7 +107,7 @@ impl Runner<'_, '_> {
         let Some((&condition, rest)) = conditions.split_first() else {
             let mut value = self.evaluate(stmt.value, &mut instance);
             if self.forbids_padding && instance.is_tested && stmt.target.ty.is_float() {
-                value = fence(&self.values.ir, value);
+                value = self.values.ir.fence(value);
             }
             return self.store(&stmt.target, value, &mut instance);
         };

@@ -130,10 +130,11 @@ impl<'a> Timer<'a> {
         // Where the prediction was a guess, the original is taken at its best, and so gets an early trial.
         let is_small = ir.less(points, ir.int(CACHED_POINTS));
         let expected = if self.least_ratio == 0.0 { cached } else { ir.select(is_small, cached, streamed) };
-        let least_ratio = ir.int((16.0 * self.least_ratio) as i64);
+        let [least, predicted] = [self.least_ratio, self.prediction.cached.max(self.prediction.streamed)]
+            .map(|ratio| ir.int((16.0 * ratio.clamp(0.0, 16.0)) as i64));
         ir.call_function(
             policy::learn(ir),
-            &[self.records.0, key, ir.int(is_original.into()), ticks, points, expected, least_ratio],
+            &[self.records.0, key, ir.int(is_original.into()), ticks, points, expected, least, predicted],
         );
         ir.rejoin(after);
     }

@@ -21,6 +21,10 @@ const LEAST_WAIT: i64 = 8;
 /// The fewest samples between two trials of the original. On a busy machine, new loops often seem to
 /// have fallen behind.
 const RESPITE: i64 = 32;
+/// The original gets its first trial at once if it is expected to cost less than this many runs of the new
+/// loops, and neither version to take longer than this many ticks. A program hardly feels that.
+const CLOSE_RATIO: i64 = 4;
+const BRIEF_TICKS: i64 = 1 << 25;
 /// With this bound, nothing below overflows.
 const MOST_TICKS: i64 = 1 << 40;
 
@@ -41,17 +45,32 @@ enum ClassField {
 }
 
 /// What the original is taken to cost: the cost model's estimate, but at least the new loops' cost
-/// times `least_ratio`, which is in sixteenths and at most 256.
+/// times `least_ratio`. Ratios are in sixteenths, and at most 256.
 #[derive(Clone, Copy)]
 struct Guess {
     estimate: Value,
     least_ratio: Value,
+    predicted_ratio: Value,
 }
 
 impl Guess {
     fn cost(self, ir: &Ir, new_cost: Value) -> Value {
-        ir.extreme("smax", [self.estimate, ir.floor_divide(ir.mul(new_cost, self.least_ratio), ir.int(16))])
+        ir.extreme("smax", [self.estimate, times(ir, new_cost, self.least_ratio)])
     }
+
+    /// New loops that beat their own estimate may just have less to do, and then so has the original.
+    fn is_trial_cheap(self, ir: &Ir, new_cost: Value, work: Value) -> Value {
+        let cost = ir.extreme("smin", [self.estimate, times(ir, new_cost, self.predicted_ratio)]);
+        let brief_cost = ir.binary(Opcode::LLVMUDiv, ir.int(BRIEF_TICKS * UNIT_COST), work);
+        ir.all([
+            ir.less(cost, ir.mul(new_cost, ir.int(CLOSE_RATIO))),
+            ir.less(ir.extreme("smax", [cost, new_cost]), brief_cost),
+        ])
+    }
+}
+
+fn times(ir: &Ir, cost: Value, sixteenths: Value) -> Value {
+    ir.floor_divide(ir.mul(cost, sixteenths), ir.int(16))
 }
 
 /// What is known about one nest: a line that says which classes run the original, then a line a class.
@@ -141,7 +160,7 @@ impl Class {
     /// The new loops count as the better of two samples, since one may have met page faults or an
     /// interrupt, and a needless trial of the original can be dear. The original counts as its mean,
     /// since its time can swing with the data.
-    fn go_on(self, ir: &Ir, cost: Value, is_original: Value, guess: Guess) {
+    fn go_on(self, ir: &Ir, cost: Value, work: Value, is_original: Value, guess: Guess) {
         let mean = ir.floor_divide(ir.add(self.get(ir, ClassField::Own), cost), ir.int(2));
         let own = ir.select(
             ir.is_set(is_original),
@@ -159,22 +178,23 @@ impl Class {
         let has_won_before = ir.all([ir.is_set(rival), ir.not(ir.is_set(is_original))]);
         let wait =
             ir.extreme("smax", [wait, ir.select(has_won_before, ir.mul(own, ir.int(RESPITE)), ir.int(0))]);
-        ir.when(ir.at_most(wait, credit), || {
+        let is_cheap = ir.all([ir.not(ir.is_set(rival)), guess.is_trial_cheap(ir, own, work)]);
+        ir.when(ir.binary(Opcode::LLVMOr, is_cheap, ir.at_most(wait, credit)), || {
             self.set(ir, ClassField::IsTrial, ir.int(1));
             self.switch(ir);
         });
     }
 }
 
-/// `learn(records, key, is_original, ticks, work, estimate, least_ratio)` takes in one sample.
+/// `learn(records, key, is_original, ticks, work, estimate, least_ratio, predicted_ratio)` takes in one sample.
 pub fn learn(ir: &Ir) -> Function {
     let word = ir.int_type(64);
-    let parameters = [ir.pointer_type(), word, word, word, word, word, word];
+    let parameters = [ir.pointer_type(), word, word, word, word, word, word, word];
     ir.routine(
         "polly_rs.learn",
         ir.void_type(),
         parameters,
-        |ir, [records, key, is_original, ticks, work, estimate, least_ratio]| {
+        |ir, [records, key, is_original, ticks, work, estimate, least_ratio, predicted_ratio]| {
             // The thread may have moved to a core whose counter is behind.
             ir.return_if(ir.at_most(ticks, ir.int(0)), None);
             let scaled = ir.mul(ir.extreme("smin", [ticks, ir.int(MOST_TICKS)]), ir.int(UNIT_COST));
@@ -187,7 +207,15 @@ pub fn learn(ir: &Ir) -> Function {
                 ir.if_else(
                     is_trial,
                     || class.end_trial(ir, cost),
-                    || class.go_on(ir, cost, is_original, Guess { estimate, least_ratio }),
+                    || {
+                        class.go_on(
+                            ir,
+                            cost,
+                            work,
+                            is_original,
+                            Guess { estimate, least_ratio, predicted_ratio },
+                        )
+                    },
                 );
             });
             records.publish(ir, class);

@@ -14,6 +14,9 @@ use crate::frontend::prover::{Prover, Stretch};
 use crate::frontend::shapes::{AccessSite, Extent};
 use crate::frontend::symbols::{LoadRole, RowPointer};
 
+/// Filling more than this takes much longer than allocating it.
+const SHORT_TEMPORARY_BYTES: i64 = 1024;
+
 /// Memory that the region touches.
 pub struct Claim<'a> {
     /// None if it has no bounds.
@@ -95,6 +98,7 @@ impl<'a> GuardBuilder<'a> {
                 let unbounded = || self.output.refuse_at(self.symbols.origins[&base], Refusal::Allocation);
                 let bytes = extent.bytes.clone().ok_or_else(unbounded)?;
                 self.prover().require(bytes.start, Purpose::Shape);
+                let is_long = bytes.end.as_constant().is_some_and(|end| end > SHORT_TEMPORARY_BYTES);
                 let array = self.output.model.array_mut(extent.array);
                 (array.storage, array.footprint) = (Storage::Scratch { padded: false }, Some(bytes.end));
                 array.is_local = true;
@@ -103,7 +107,7 @@ impl<'a> GuardBuilder<'a> {
                     .place
                     .loops
                     .last()
-                    .filter(|_| self.symbols.origins[&base].callee().is_some());
+                    .filter(|_| !is_long && self.symbols.origins[&base].callee().is_some());
                 filler.inspect(|inner| self.output.model.loops[inner.index()].lost_calls += 1);
             }
         }
@@ -229,7 +233,7 @@ impl<'a> GuardBuilder<'a> {
                 });
                 let tests: Vec<_> =
                     places.filter(|own| own.domain == place.domain).map(|own| &own.when[..]).collect();
-                if !self.output.model.exprs.are_exhaustive(&tests) || hoisted.is_in_later_phase {
+                if !self.output.model.exprs.are_exhaustive(&tests) || hoisted.has_unknown_time {
                     return Err(self.refuse_load(param));
                 }
                 let rows = self.rows_read(entry.table.clone(), &[(entry.row.clone(), &place.domain)])?;

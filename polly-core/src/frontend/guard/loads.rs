@@ -187,7 +187,7 @@ impl<'a> GuardBuilder<'a> {
     /// long before it does, as for a bound that is read at the end of a loop.
     fn time_in_first_iteration(&mut self, hoisted: &HoistedLoad, times: &LoadTimes) -> Option<WalkPosition> {
         let (scope, block) = (self.scope, self.block(hoisted.load));
-        if hoisted.is_in_later_phase
+        if hoisted.has_unknown_time
             || matches!(hoisted.role, LoadRole::RowLength { is_source: false, .. })
             || !self.itinerary.places[&block].when.is_empty()
             || !scope.loops_around(block).all(|header| self.symbols.starts_at_zero(header))

@@ -8,7 +8,7 @@ use llvm_bridge::{Host, Opcode, Value};
 use polly_plan::model::REASSOCIATE;
 
 use super::cfg::{BlockId, Cfg};
-use super::operations::{Callee, classify_call, scalar_type};
+use super::operations::{is_library_call, scalar_type};
 
 /// Half as much again as the instructions to which LLVM unrolls at `-O3`.
 const MOST_UNROLLED: u64 = 450;
@@ -39,10 +39,8 @@ pub fn may_be_folded(host: &Host, cfg: &Cfg, instruction: Value) -> bool {
         (instruction.arguments(), |&own: &Value| follows_counter(cfg, header, own, DEEPEST_OPERAND));
     let fits = |lanes: u32| count.trips.saturating_mul(size(cfg, header)) <= MOST_UNROLLED * u64::from(lanes);
     if instruction.intrinsic().is_none_or(|name| name != "fmuladd") {
-        let is_known = instruction.intrinsic().is_some() || host.call_info(instruction).is_library_function;
         return count.is_only_bound
-            && is_known
-            && matches!(classify_call(host, instruction), Ok(Callee::Function(_)))
+            && is_library_call(host, instruction)
             && arguments.iter().any(|own| !own.is_constant() && follows(own))
             && fits(1);
     }

@@ -30,12 +30,18 @@ pub fn is_only_freed_after(host: &Host, cfg: &Cfg, region: &Region, allocation: 
 
 /// The most bytes that the frame gains if these objects lose their scopes, and so share their stack with no other.
 pub fn stack_growth(function: Function, objects: &[Value]) -> i64 {
-    let bytes = |object: Value| function.object_bytes(object).unwrap_or(0);
-    let is_scoped = |own: &Value| own.is(Opcode::LLVMAlloca) && own.users().any(Value::is_lifetime_marker);
-    let entry = function.blocks().take(1).flat_map(|entry| entry.instructions());
-    let all = Vec::from_iter(entry.filter(is_scoped).map(bytes));
-    let beside_largest = all.iter().copied().fold(0, i64::saturating_add) - all.iter().max().unwrap_or(&0);
-    objects.iter().copied().map(bytes).fold(0, i64::saturating_add).min(beside_largest)
+    let scoped = || of(function).filter(|own| own.users().any(Value::is_lifetime_marker));
+    let largest = scoped().map(|own| bytes_of(function, [own])).max().unwrap_or(0);
+    bytes_of(function, objects.iter().copied()).min(bytes_of(function, scoped()) - largest)
+}
+
+/// The objects in a function's frame.
+pub fn of(function: Function) -> impl Iterator<Item = Value> {
+    function.blocks().take(1).flat_map(|entry| entry.instructions()).filter(|own| own.is(Opcode::LLVMAlloca))
+}
+
+pub fn bytes_of(function: Function, objects: impl IntoIterator<Item = Value>) -> i64 {
+    objects.into_iter().filter_map(|object| function.object_bytes(object)).fold(0, i64::saturating_add)
 }
 
 /// Whether one of these uses may run after the region, before the object's lifetime ends or restarts.

@@ -139,6 +139,13 @@ pub enum Callee {
     Release,
 }
 
+/// Whether it computes a function that LLVM knows, and so can fold.
+pub fn is_library_call(host: &Host, instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMCall)
+        && (instruction.intrinsic().is_some() || host.call_info(instruction).is_library_function)
+        && matches!(classify_call(host, instruction), Ok(Callee::Function(_)))
+}
+
 pub fn classify_call(host: &Host, call: Value) -> Result<Callee, Refusal> {
     classify_at_depth(host, call, 0)
 }

@@ -21,8 +21,9 @@ pub struct HoistedLoad {
     pub param: Var,
     pub load: Value,
     pub role: LoadRole,
-    /// In a loop that is walked in phases or by rows: not met in the first of those.
-    pub is_in_later_phase: bool,
+    /// The walk cannot say when it first runs: it was met in a later phase or row of a loop, or under a counter
+    /// that has since been given another meaning.
+    pub has_unknown_time: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -218,8 +219,8 @@ impl Symbolizer<'_> {
     }
 
     fn note_hoisted(&mut self, param: Var, load: Value, role: LoadRole) {
-        let is_in_later_phase = self.table.phase.as_ref().is_some_and(|phase| phase.is_later);
-        self.table.loads.hoisted.push(HoistedLoad { param, load, role, is_in_later_phase });
+        let has_unknown_time = self.table.phase.as_ref().is_some_and(|phase| phase.is_later);
+        self.table.loads.hoisted.push(HoistedLoad { param, load, role, has_unknown_time });
     }
 
     /// The entry that the load reads in the first iteration of all its loops.

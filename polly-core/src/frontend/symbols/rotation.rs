@@ -79,7 +79,7 @@ impl Symbolizer<'_> {
         let (scope, table) = (self.scope, &mut *self.table);
         // These rows are numbered by a counter that is about to mean something else.
         for hoisted in table.loads.hoisted.iter_mut().filter(|_| table.phase.is_none()) {
-            hoisted.is_in_later_phase |=
+            hoisted.has_unknown_time |=
                 matches!(hoisted.role, LoadRole::RowLength { .. }) && scope.is_in_loop(hoisted.load, header);
         }
         table.known.retain(|&value, _| !scope.is_in_loop(value, header));

@@ -39,6 +39,8 @@ static void chapter(const char *title, int runs, int n, double new_cost, double 
 int main(int argc, char **argv) {
   if (argv[1][0] == 'g') {
     chapter("great gain", 100, 128, 0.1, 5);
+  } else if (argv[1][0] == 'b') {
+    chapter("brief loss", 500, 128, 8, 4);
   } else if (argv[1][0] == 'd') {
     chapter("data", 3, 128, 200, 200);
   } else {
