@@ -11,7 +11,7 @@ use crate::plan::Step;
 
 pub fn run(interpreter: &mut Interpreter, program: &Program) -> Result<(), Trap> {
     program.buffers.iter().for_each(|buffer| interpreter.add_buffer(buffer.array, &buffer.bytes));
-    ProgramRun { interpreter, rows: Vec::new(), lanes: None }.code(&program.code)
+    ProgramRun { interpreter, rows: Vec::new(), lanes: None, stores: 0 }.code(&program.code)
 }
 
 #[derive(Clone, Copy)]
@@ -26,6 +26,7 @@ struct ProgramRun<'a, 'm> {
     /// The member and size of each open group of rows.
     rows: Vec<(Var, i64)>,
     lanes: Option<OpenLanes>,
+    stores: usize,
 }
 
 impl ProgramRun<'_, '_> {
@@ -44,8 +45,16 @@ impl ProgramRun<'_, '_> {
                 self.code(body)
             }
             Code::AllPass { tests, fast, general } => {
-                let all_pass = self.all_pass(0, tests)?;
-                self.code(if all_pass { fast } else { general })
+                match self.all_pass(0, tests) {
+                    Ok(all_pass) => self.code(if all_pass { fast } else { general }),
+                    // The emitter freezes the test, so either way may be taken. That is harmless if no statement runs.
+                    Err(trap @ Trap::Undefined(_)) => {
+                        let before = self.stores;
+                        [fast, general].into_iter().try_for_each(|way| self.code(way))?;
+                        if self.stores == before { Ok(()) } else { Err(trap) }
+                    }
+                    Err(trap) => Err(trap),
+                }
             }
             Code::InTurn(body) => {
                 let Some(open) = self.lanes.take() else { return self.code(body) };
@@ -141,6 +150,7 @@ impl ProgramRun<'_, '_> {
                 self.lanes.inspect(|open| self.interpreter.set(open.member, vector * lanes + lane));
                 stores.extend(self.interpreter.prepare(stmt)?);
             }
+            self.stores += stores.len();
             stores.into_iter().try_for_each(|store| self.interpreter.commit(store))?;
         }
         Ok(())

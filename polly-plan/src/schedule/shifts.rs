@@ -35,6 +35,15 @@ pub fn align(model: &Model, group: &Group, coordinates: &[Aff], time: Option<Var
             leads.push(Lead { from: edge.to, to: edge.from, lead: -most?, steps: 0 });
         }
     }
+    // The pieces of one statement must agree about each loop that they share.
+    for (to, item) in group.items.iter().enumerate() {
+        let Some(from) = group.items[..to].iter().rposition(|other| other.piece.stmt == item.piece.stmt)
+        else {
+            continue;
+        };
+        (coordinates[from] == coordinates[to]).then_some(())?;
+        leads.extend([(from, to), (to, from)].map(|(from, to)| Lead { from, to, lead: 0, steps: 0 }));
+    }
     (0..=if time.is_some() { TUNING.most_time_skew } else { 0 }).find_map(|skew| {
         let shifts = shifts(&leads, coordinates.len(), skew)?;
         let in_time = time.map_or(Aff::default(), |time| Aff::from(time) * skew);
