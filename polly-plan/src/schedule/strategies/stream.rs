@@ -10,7 +10,6 @@
 //! Valid if the order keeps every dependence pointing forward, and none leads from a later
 //! statement to an earlier one within a group.
 
-use crate::dependences::Kind;
 use crate::math::{Aff, Term, Var};
 use crate::model::{Access, Expr, Op};
 use crate::plan::{Loop, Part, Records, Step};
@@ -173,8 +172,9 @@ struct Inner<'a> {
 fn in_order(context: &Context, group: &Group, body: &Body, order: Vec<Var>) -> Stream {
     let (&counter, outer) = order.split_last().expect("a loop is left");
     // A vector is loaded whole before it is stored, so lanes may overwrite what earlier lanes read.
-    let reads_first =
-        |edge: &Edge| edge.dependence.kind == Kind::Anti && edge.dependence.source <= edge.dependence.sink;
+    let reads_first = |edge: &Edge| {
+        edge.is_anti() && edge.dependence.source <= edge.dependence.sink && edge.from <= edge.to
+    };
     let carried: Vec<_> = group.carried_by(counter, outer).filter(|edge| !reads_first(edge)).collect();
     let latency = cost::latency(context.machine, body, 1, |read| carried.iter().any(|edge| edge.feeds(read)));
     let crossing = crossing(context, group, body, counter, outer);
