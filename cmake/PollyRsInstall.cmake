@@ -30,7 +30,8 @@ add_custom_target(polly-rs-notices ALL DEPENDS "${notices}")
 
 install(PROGRAMS "${polly_rs_plugin}" "${polly_rs_gpu_runtime}" DESTINATION lib)
 install(PROGRAMS ${polly_rs_commands} DESTINATION bin)
-install(FILES "${notices}" DESTINATION share/doc/polly-rs)
+install(FILES "${notices}" "${PROJECT_SOURCE_DIR}/README.md" DESTINATION share/doc/polly-rs)
+install(DIRECTORY "${PROJECT_SOURCE_DIR}/docs" DESTINATION share/doc/polly-rs)
 install(FILES "${staged}/PollyRsConfig.cmake" "${staged}/PollyRsConfigVersion.cmake"
   cmake/PollyRsOptimize.cmake DESTINATION ${package_dir})
 install(CODE [[

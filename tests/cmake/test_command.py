@@ -72,6 +72,7 @@ class Installed(Case):
         run("tar", "xf", archive, "--strip-components=1", cwd=self.work)
         self.assertIn("cargo polly", run(self.work / "bin/cargo-polly", "--help"))
         self.assertTrue((self.work / "lib/libpolly_rs_gpu.so").is_file())
+        self.assertTrue((self.work / "share/doc/polly-rs/docs/options.md").exists())
         notices = (self.work / "share/doc/polly-rs/THIRD-PARTY-NOTICES.md").read_text()
         for part in ["## isl\n", "## imath\n", "## clap v", "Permission is hereby"]:
             self.assertIn(part, notices)

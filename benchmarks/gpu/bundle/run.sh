@@ -25,31 +25,35 @@ fail() {
 nests_on_device() { grep -c ' gpu=[1-9]' "$work/$1.err"; }
 seconds() { sed -n 's/^seconds= *//p' "$work/$1.err"; }
 
+# Prints one line for the program in a folder.
+check_one() {
+  folder=$1 program=${1#*/} size=small
+  [ "${folder%%/*}" != fuzzed ] || size=all
+  if ! run plain "$folder/plain" $size || ! run forced "$folder/forced" $size; then
+    fail "$program" "it crashed"
+  elif ! cmp -s "$work/plain.out" "$work/forced.out"; then
+    fail "$program" "the output differs"
+  # The CPU takes over after any error, so the right output does not show that there was none.
+  elif grep 'stays on the CPU' "$work/forced.err" | grep -Ev 'unmapped memory|too little memory|was forked' > "$work/why"; then
+    fail "$program" "$(head -n 1 "$work/why")"
+  elif [ "$(nests_on_device forced)" -eq 0 ]; then
+    echo "ok      $program: no nest is offloaded"
+  elif [ "$POLLY_RS_DEVICE" = cuda ] && [ $size = small ] && command -v compute-sanitizer > /dev/null &&
+    ! run watched compute-sanitizer --error-exitcode 1 --report-api-errors no "$folder/forced" small; then
+    fail "$program" "compute-sanitizer objects"
+  else
+    device=$(sed -n 's/.*the device is //p' "$work/forced.err" | head -n 1)
+    echo "ok      $program: $(nests_on_device forced) nests ran on $device"
+  fi
+}
+
 check() {
-  programs=0 offloaded=0
-  for folder in timed/* checked/*; do
-    [ -d "$folder" ] || continue
-    program=${folder#*/} programs=$((programs + 1))
-    if ! run plain "$folder/plain" small || ! run forced "$folder/forced" small; then
-      fail "$program" "it crashed"
-    elif ! cmp -s "$work/plain.out" "$work/forced.out"; then
-      fail "$program" "the output differs"
-    # The CPU takes over after any error, so the right output does not show that there was none.
-    elif grep 'stays on the CPU' "$work/forced.err" | grep -Ev 'unmapped memory|too little memory' > "$work/why"; then
-      fail "$program" "$(head -n 1 "$work/why")"
-    elif [ "$(nests_on_device forced)" -eq 0 ]; then
-      echo "ok      $program: no nest is offloaded"
-    elif [ "$POLLY_RS_DEVICE" = cuda ] && command -v compute-sanitizer > /dev/null &&
-      ! run watched compute-sanitizer --error-exitcode 1 --report-api-errors no "$folder/forced" small; then
-      fail "$program" "compute-sanitizer objects"
-    else
-      [ $offloaded -gt 0 ] || grep 'the device is' "$work/forced.err"
-      echo "ok      $program: $(nests_on_device forced) nests ran on the device"
-      offloaded=$((offloaded + 1))
-    fi
-  done
-  echo "Kernels ran in $offloaded of $programs programs."
-  [ $offloaded -gt 0 ] || fail "all programs" "no kernel ran"
+  find . -name forced | sed 's|^\./||; s|/forced$||' | sort |
+    xargs -n 1 -P "$(nproc)" ./run.sh check-one | tee "$work/lines"
+  failed=$(grep -c '^FAILED' "$work/lines")
+  offloaded=$(grep -c 'nests ran on' "$work/lines")
+  echo "Kernels ran in $offloaded of $(wc -l < "$work/lines") programs."
+  [ "$offloaded" -gt 0 ] || fail "all programs" "no kernel ran"
 }
 
 row() {
@@ -79,6 +83,7 @@ measure() {
 
 case ${1:-both} in
   check) check ;;
+  check-one) check_one "$2"; exit ;;
   time) measure ;;
   both) check; measure ;;
   *) echo "usage: $0 [check|time]" >&2; exit 2 ;;

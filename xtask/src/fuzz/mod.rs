@@ -60,6 +60,9 @@ pub struct Args {
     /// Where to keep failures [default: target/fuzz]
     #[arg(long, value_name = "DIR")]
     output: Option<PathBuf>,
+    /// Only build the nests, into this folder
+    #[arg(skip)]
+    pack: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
@@ -137,6 +140,12 @@ pub fn seeded_minute(toolchain: &Toolchain) -> Result<String> {
     Ok(campaign(toolchain, &args)?.to_string())
 }
 
+/// Builds offloaded nests for the GPU bundle.
+pub fn pack(toolchain: &Toolchain, seed: u64, count: u64, folder: PathBuf) -> Result<()> {
+    let usual = Args::parse_from(["fuzz", "--gpu"]);
+    campaign(toolchain, &Args { seed: Some(seed), count: Some(count), pack: Some(folder), ..usual }).map(drop)
+}
+
 fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
     if args.kind == Kind::Csmith {
         let headers = Package::with_file("libcsmith-dev", foreign::CSMITH_HEADERS);
@@ -174,6 +183,7 @@ fn campaign(toolchain: &Toolchain, args: &Args) -> Result<Totals> {
     let progress = Mutex::new((Totals::default(), start));
     let outcomes = parallel::map(toolchain.jobs, batches, |seeds| -> Result<()> {
         let outcome = match args.kind {
+            Kind::Nests if let Some(folder) = &args.pack => harness.pack(seeds, folder),
             Kind::Nests | Kind::Generator => harness.check(seeds),
             Kind::Speed => harness.time(seeds),
             Kind::Fortran => languages::check(&campaign, &languages::FORTRAN, seeds),

@@ -12,7 +12,7 @@ use crate::{gpu, packages, paths, report};
 
 pub const VERIFY: &str = "-polly-verify";
 
-const RARE_FLAGS: [&str; 7] = [
+const RARE_FLAGS: [&str; 8] = [
     "-g",
     "-fno-strict-aliasing",
     "-fwrapv",
@@ -20,6 +20,8 @@ const RARE_FLAGS: [&str; 7] = [
     "-ffp-contract=off",
     "-fPIC",
     "-DOWN_LIBRARY_NAMES",
+    // LLVM then inlines nothing, so that minima, maxima and conversions are left to the plugin.
+    "-mllvm -inline-threshold=-30000 -mllvm -inlinehint-threshold=-30000",
 ];
 
 /// Each line is used now and then, in one of its variants.
@@ -95,6 +97,19 @@ impl Setting {
     /// For this CPU, with no options but these.
     pub fn usual(options: &str) -> Self {
         Self { flags: format!("{NATIVE} -w"), options: options.to_owned(), threads: None, device: Vec::new() }
+    }
+
+    /// For another machine, which has AVX2 and perhaps no OpenMP.
+    pub fn portable(self) -> Self {
+        let without = |text: &str, starts: &[&str]| {
+            let kept = text.split(' ').filter(|word| !starts.iter().any(|start| word.starts_with(start)));
+            Vec::from_iter(kept).join(" ")
+        };
+        let flags = match self.flags.contains("-march") {
+            true => without(&self.flags, &["-march", "-mprefer"]) + " -march=x86-64-v3",
+            false => self.flags,
+        };
+        Self { flags, options: without(&self.options, &["-polly-parallel"]), threads: None, ..self }
     }
 
     pub fn offloads(&self) -> bool {

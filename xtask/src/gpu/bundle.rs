@@ -10,7 +10,7 @@ use super::OFFLOAD;
 use crate::compile::{Build, Optimizer};
 use crate::report::{MONITORING, UNPROFITABLE};
 use crate::toolchain::Toolchain;
-use crate::{parallel, paths, process};
+use crate::{fuzz, parallel, paths, process};
 
 const NAME: &str = "polly-rs-gpu-bundle";
 /// Each folder, and whether its programs are timed as well as checked.
@@ -30,6 +30,12 @@ pub struct Args {
     /// The flags for all builds. They must suit the other machine's CPU
     #[arg(long, allow_hyphen_values = true, default_value = "-O3 -march=x86-64-v3")]
     flags: String,
+    /// Add this many random programs
+    #[arg(long, value_name = "COUNT", default_value_t = 0)]
+    fuzz: u64,
+    /// The seed of the first of them
+    #[arg(long, default_value_t = 0)]
+    seed: u64,
 }
 
 pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
@@ -58,6 +64,9 @@ pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
         build_variants(toolchain, &args.flags, source, &folder)
     });
     built.into_iter().collect::<Result<()>>()?;
+    if args.fuzz > 0 {
+        fuzz::pack(toolchain, args.seed, args.fuzz, root.join("fuzzed"))?;
+    }
 
     let archive = paths::target().join(NAME).with_extension("tar.gz");
     process::capture(Command::new("tar").arg("-czf").arg(&archive).arg("-C").arg(work.path()).arg(NAME))?;
@@ -76,7 +85,7 @@ fn build_variants(toolchain: &Toolchain, flags: &str, source: &Path, folder: &Pa
     for (name, optimizer) in variants {
         let library = (paths::extension(source) == "cpp").then_some("-static-libstdc++");
         let build = Build::new(toolchain, optimizer).flags(flags).with_directives_of(source)?;
-        build.link(library.into_iter().chain(["-s"])).run(source, &folder.join(name))?;
+        build.link(library.into_iter().chain(["-Wl,-s"])).run(source, &folder.join(name))?;
     }
     Ok(())
 }

@@ -1,5 +1,6 @@
 //! The whole test suite.
 
+mod aarch64;
 mod gpu;
 mod lint;
 mod lit;
@@ -22,7 +23,7 @@ pub struct Args {
     /// Run only these steps
     #[arg(long, value_name = "STEP", value_delimiter = ',')]
     only: Vec<Step>,
-    /// In the steps lit, programs and gpu, take only the files whose path contains this
+    /// In the steps lit, programs, gpu and aarch64, take only the files whose path contains this
     #[arg(long, value_name = "TEXT", default_value = "")]
     filter: String,
 }
@@ -41,6 +42,8 @@ enum Step {
     Gpu,
     /// More such programs. It runs only if it is named
     GpuMore,
+    /// The C and C++ programs under qemu, likewise
+    Aarch64,
     /// A minute of random nests from a fixed seed
     Fuzz,
     /// The CMake build, its packages and their users
@@ -51,8 +54,11 @@ enum Step {
 
 pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
     let tally = Tally::default();
-    let usual: Vec<_> =
-        Step::value_variants().iter().copied().filter(|&step| step != Step::GpuMore).collect();
+    let usual: Vec<_> = Step::value_variants()
+        .iter()
+        .copied()
+        .filter(|&step| !matches!(step, Step::GpuMore | Step::Aarch64))
+        .collect();
     let steps = if args.only.is_empty() { &usual } else { &args.only };
     for step in steps {
         let name = format!("{step:?}").to_lowercase();
@@ -65,6 +71,7 @@ pub fn run(toolchain: &Toolchain, args: &Args) -> Result<()> {
             Step::Programs => programs::run(toolchain, &args.filter, &tally),
             Step::Gpu => gpu::run(toolchain, gpu::USUAL, &args.filter, &tally),
             Step::GpuMore => gpu::run(toolchain, gpu::MORE, &args.filter, &tally),
+            Step::Aarch64 => aarch64::run(toolchain, &args.filter, &tally),
             Step::Fuzz => fuzz::seeded_minute(toolchain).map(|summary| tally.record("fuzz", Ok(summary))),
             Step::Cmake => versions::test_cmake(toolchain).map(|note| tally.record(&name, Ok(note))),
             Step::Llvm19 => {

@@ -71,6 +71,10 @@ const THREADS: Configuration = Configuration {
     threads: &[1, 2, 3, 16],
 };
 
+pub fn folders() -> impl Iterator<Item = &'static str> {
+    FOLDERS.iter().map(|&(folder, _)| folder)
+}
+
 pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
     toolchain.install_flang()?;
     for &(folder, configurations) in FOLDERS {

@@ -151,7 +151,7 @@ impl<'a> Reader<'a> {
                 Some(("shaped", [])) => is_shaped = true,
                 _ => {
                     return Err(
-                        "expected at, rows, private, strides, footprint, local, shaped or name".into()
+                        "expected at, rows, private, scratch, padded, strides, footprint, local, shaped or name".into()
                     );
                 }
             }

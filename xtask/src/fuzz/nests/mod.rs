@@ -110,6 +110,24 @@ impl<'a> Harness<'a> {
         Ok(totals)
     }
 
+    /// Builds the programs into one with the plugin, `forced`, and one without, `plain`.
+    pub fn pack(&self, seeds: Range<u64>, folder: &Path) -> Result<Totals> {
+        let (toolchain, work) = (self.campaign.toolchain, tempfile::tempdir()?);
+        let setting = Setting::random(seeds.start / BATCH, self.campaign).portable();
+        let programs: Vec<_> = seeds.clone().map(|seed| generate(seed, seed % 4 == 0, &[])).collect();
+        let traces = self.trace(&programs, &setting)?;
+        let valid: Vec<_> = programs.iter().zip(&traces).map(valid_runs).collect::<Result<_>>()?;
+        let folder = folder.join(format!("seed_{}", seeds.start));
+        fs::create_dir_all(&folder)?;
+        for (name, build) in [("plain", setting.plain(toolchain)), ("forced", setting.optimized(toolchain))] {
+            let binary = work.path().join(name);
+            self.build(build.link([&self.runner]).link(["-Wl,-s"]), &render::plain(&valid), &binary)?;
+            fs::copy(binary, folder.join(name))?;
+        }
+        let count = programs.len() as u64;
+        Ok(Totals { programs: count, not_run: count, ..Totals::default() })
+    }
+
     /// An error means that the fuzzer or the plain build is at fault.
     fn judge(&self, programs: &[Program], setting: &Setting) -> Result<Vec<Verdict>> {
         let (toolchain, work) = (self.campaign.toolchain, tempfile::tempdir()?);
