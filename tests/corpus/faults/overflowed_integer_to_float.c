@@ -1,5 +1,5 @@
 /* The generator overflows a signed integer, so LLVM takes it not to be negative. The plain build still converts it
-   as signed, and programs in use rely on that. */
+   as signed, though only on x86-64, and programs in use rely on that. */
 /* expect: new */
 #include "bench.h"
 

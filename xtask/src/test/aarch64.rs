@@ -1,5 +1,6 @@
 //! Runs the C and C++ programs on an emulated AArch64, with and without the plugin.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -8,6 +9,7 @@ use anyhow::{Result, anyhow, bail};
 use super::programs;
 use crate::compile::{Build, Optimizer};
 use crate::packages::{self, Package};
+use crate::process::Finished;
 use crate::report::{self, MONITORING, UNPROFITABLE};
 use crate::tally::Tally;
 use crate::toolchain::Toolchain;
@@ -37,7 +39,7 @@ pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
     let outcomes = parallel::map(toolchain.jobs, &sources, |source| {
         let name = format!("{} [aarch64]", source.strip_prefix(paths::root()).unwrap_or(source).display());
         let Some(outcome) = check_program(toolchain, source).transpose() else {
-            println!("skip  {name}: it does not build for this target, even without the plugin");
+            println!("skip  {name}: it is not for this target, even without the plugin");
             return None;
         };
         let has_run = outcome.as_ref().is_ok_and(|&nests| nests > 0);
@@ -52,7 +54,7 @@ pub fn run(toolchain: &Toolchain, filter: &str, tally: &Tally) -> Result<()> {
     Ok(())
 }
 
-/// The number of nests that ran new loops. None for a program with another CPU's flags or instructions.
+/// The number of nests that ran new loops. None for a program that needs another CPU, or says `only on x86-64`.
 fn check_program(toolchain: &Toolchain, source: &Path) -> Result<Option<usize>> {
     let work = tempfile::tempdir()?;
     let binary = work.path().join("program");
@@ -60,10 +62,13 @@ fn check_program(toolchain: &Toolchain, source: &Path) -> Result<Option<usize>> 
         Build::new(toolchain, optimizer).flags(FLAGS).with_directives_of(source)?.run(source, &binary)
     };
     let run = || process::capture(Command::new("qemu-aarch64").arg(&binary).arg("small"));
-    if build(Optimizer::Plain).is_err() {
+    if fs::read_to_string(source)?.contains("only on x86-64") {
         return Ok(None);
     }
-    let (expected, mut nests) = (run()?.stdout, 0);
+    let Ok(Finished { stdout: expected, .. }) = build(Optimizer::Plain).and_then(|_| run()) else {
+        return Ok(None);
+    };
+    let mut nests = 0;
     for options in [String::new(), format!("{MONITORING} {UNPROFITABLE}")] {
         build(Optimizer::Plugin(options.clone()))?;
         let actual = run()?;
