@@ -14,7 +14,7 @@ use policy::{Records, UNIT_COST};
 use polly_plan::budget;
 use polly_plan::machine::Machine;
 use polly_plan::math::Var;
-use polly_plan::model::{Model, Purpose, Stmt};
+use polly_plan::model::{Model, Purpose, Stmt, Storage};
 use polly_plan::options::Options;
 use polly_plan::plan::Prediction;
 use workload::Workload;
@@ -26,6 +26,8 @@ use super::ir::Ir;
 /// The fewest predicted cycles from one sample to the next, as a power of two. A sample takes about
 /// 150, and a version with wider vectors may be four times as fast as predicted.
 const PERIOD_BITS: i64 = 17;
+/// After a sample of more ticks than this, the next run is timed too, however short it is predicted to be.
+const LONG_RUN: i64 = 1 << 15;
 /// Countdowns are in fractions of a cycle, so many bits below one.
 const FRACTION_BITS: i64 = 4;
 /// With fewer points than this, a nest's data is taken to be in the caches.
@@ -52,6 +54,7 @@ pub struct Timer<'a> {
     workload: Workload,
     prediction: Prediction,
     least_ratio: f64,
+    predicted_ratio: f64,
     clock: Option<&'a str>,
     records: Records,
     sample: Value,
@@ -70,6 +73,7 @@ impl<'a> Timer<'a> {
             workload: budget::with_steps(WORKLOAD_STEPS, || Workload::of(&change.program.model)).0,
             prediction,
             least_ratio: least_ratio(&change.lifted, prediction),
+            predicted_ratio: predicted_ratio(&change.lifted, prediction),
             clock: options.timing_clock.as_deref(),
             records: Records(ir.global("polly_rs.timing", Records::ty(ir)).with_alignment(LINE_BYTES)),
             sample: ir.slot(ir.int_type(64).array(3), 8),
@@ -122,6 +126,7 @@ impl<'a> Timer<'a> {
         let after = ir.begin_rarely(ir.is_set(self.get(ir, Sample::Start)));
         let ticks = ir.sub(self.now(ir), self.get(ir, Sample::Start));
         self.set(ir, Sample::Start, ir.int(0));
+        ir.when(ir.less(ir.int(LONG_RUN), ticks), || ir.store_relaxed(ir.int(0), self.countdown(ir)));
         let (key, points) = (self.get(ir, Sample::Key), self.get(ir, Sample::Points));
         let [cached, streamed] = self
             .prediction
@@ -130,7 +135,7 @@ impl<'a> Timer<'a> {
         // Where the prediction was a guess, the original is taken at its best, and so gets an early trial.
         let is_small = ir.less(points, ir.int(CACHED_POINTS));
         let expected = if self.least_ratio == 0.0 { cached } else { ir.select(is_small, cached, streamed) };
-        let [least, predicted] = [self.least_ratio, self.prediction.cached.max(self.prediction.streamed)]
+        let [least, predicted] = [self.least_ratio, self.predicted_ratio]
             .map(|ratio| ir.int((16.0 * ratio.clamp(0.0, 16.0)) as i64));
         ir.call_function(
             policy::learn(ir),
@@ -201,4 +206,11 @@ fn least_ratio(model: &Model, prediction: Prediction) -> f64 {
     } else {
         (1.0 + (gain - 1.0) / 8.0).clamp(1.0, 16.0)
     }
+}
+
+/// The gain to count on when the cost of a trial is judged. That from an allocation which is gone shrinks with
+/// the length of its array, and the cost model takes that to be short.
+fn predicted_ratio(model: &Model, prediction: Prediction) -> f64 {
+    let had_temporaries = model.arrays.iter().any(|array| matches!(array.storage, Storage::Scratch { .. }));
+    if had_temporaries { 1.0 } else { prediction.cached.max(prediction.streamed) }
 }

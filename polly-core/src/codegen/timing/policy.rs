@@ -22,7 +22,7 @@ const LEAST_WAIT: i64 = 8;
 /// have fallen behind.
 const RESPITE: i64 = 32;
 /// The original gets its first trial at once if it is expected to cost less than this many runs of the new
-/// loops, and neither version to take longer than this many ticks. A program hardly feels that.
+/// loops, and if both such a run and the expected loss take fewer ticks than this. A program hardly feels that.
 const CLOSE_RATIO: i64 = 4;
 const BRIEF_TICKS: i64 = 1 << 25;
 /// With this bound, nothing below overflows.
@@ -64,7 +64,7 @@ impl Guess {
         let brief_cost = ir.binary(Opcode::LLVMUDiv, ir.int(BRIEF_TICKS * UNIT_COST), work);
         ir.all([
             ir.less(cost, ir.mul(new_cost, ir.int(CLOSE_RATIO))),
-            ir.less(ir.extreme("smax", [cost, new_cost]), brief_cost),
+            ir.less(ir.extreme("smax", [ir.sub(cost, new_cost), new_cost]), brief_cost),
         ])
     }
 }

@@ -14,9 +14,6 @@ use crate::frontend::prover::{Prover, Stretch};
 use crate::frontend::shapes::{AccessSite, Extent};
 use crate::frontend::symbols::{LoadRole, RowPointer};
 
-/// Filling more than this takes much longer than allocating it.
-const SHORT_TEMPORARY_BYTES: i64 = 1024;
-
 /// Memory that the region touches.
 pub struct Claim<'a> {
     /// None if it has no bounds.
@@ -98,7 +95,6 @@ impl<'a> GuardBuilder<'a> {
                 let unbounded = || self.output.refuse_at(self.symbols.origins[&base], Refusal::Allocation);
                 let bytes = extent.bytes.clone().ok_or_else(unbounded)?;
                 self.prover().require(bytes.start, Purpose::Shape);
-                let is_long = bytes.end.as_constant().is_some_and(|end| end > SHORT_TEMPORARY_BYTES);
                 let array = self.output.model.array_mut(extent.array);
                 (array.storage, array.footprint) = (Storage::Scratch { padded: false }, Some(bytes.end));
                 array.is_local = true;
@@ -107,7 +103,7 @@ impl<'a> GuardBuilder<'a> {
                     .place
                     .loops
                     .last()
-                    .filter(|_| !is_long && self.symbols.origins[&base].callee().is_some());
+                    .filter(|_| self.symbols.origins[&base].callee().is_some());
                 filler.inspect(|inner| self.output.model.loops[inner.index()].lost_calls += 1);
             }
         }
