@@ -67,12 +67,14 @@ impl Attempt {
     fn read_logs(&mut self, folder: &Path) -> Result<()> {
         for entry in WalkDir::new(folder) {
             let entry = entry?;
-            if entry.file_type().is_file() && ["log", "out", "err"].contains(&paths::extension(entry.path()))
+            if entry.file_type().is_file()
+                && ["log", "out", "err", "trs"].contains(&paths::extension(entry.path()))
             {
-                let file = paths::name(entry.path());
+                // Each folder of a package may have a test of the same name.
+                let file = entry.path().strip_prefix(folder)?.to_string_lossy();
                 String::from_utf8_lossy(&fs::read(entry.path())?)
                     .lines()
-                    .for_each(|line| self.note(file, line));
+                    .for_each(|line| self.note(&file, line));
             }
         }
         Ok(())
@@ -124,7 +126,7 @@ fn passed_test(line: &str) -> Option<&str> {
         let (_, rest) = line.split_once("All tests for ")?;
         rest.split_once(" passed the threshold").map(|(name, _)| name)
     };
-    line.strip_prefix("PASS: ").or_else(of_ctest).or_else(of_lapack)
+    (line == ":test-result: PASS").then_some("all").or_else(of_ctest).or_else(of_lapack)
 }
 
 #[cfg(test)]
@@ -134,13 +136,13 @@ mod tests {
     #[test]
     fn logs_give_passed_tests_nests_and_faults() {
         let mut attempt = Attempt::default();
-        let log = "PASS: one\nFAIL: two\n 3/9 Test  #3: three ....   Passed    0.1 sec\n\
+        let log = ":test-result: PASS\n:test-result: FAIL\n 3/9 Test  #3: three ....   Passed    0.1 sec\n\
                    4/9 Test  #4: four ....***Failed    0.1 sec\n All tests for DGE routines passed the threshold (3 tests run)\n\
                    7: polly-rs: a.c:3:5 (f): new=2 original=0 nanoseconds=9 compared=0\n\
                    polly-rs: a.c:9:5 (g): new=0 original=4 nanoseconds=9 compared=0\n\
                    polly-rs: a.c:3:5 (f): results differ: u[0] is 1";
         log.lines().for_each(|line| attempt.note("x", line));
-        assert!(attempt.passed.iter().eq(["x: DGE routines", "x: one", "x: three"]));
+        assert!(attempt.passed.iter().eq(["x: DGE routines", "x: all", "x: three"]));
         assert!(attempt.ran.iter().eq(["a.c:3:5 (f)"]) && attempt.compared.is_empty());
         assert_eq!(attempt.faults.len(), 1);
     }

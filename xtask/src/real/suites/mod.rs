@@ -68,17 +68,24 @@ impl Suite {
                 let lost: Vec<_> = plain.passed.difference(&own.passed).collect();
                 ensure!(lost.is_empty(), "these pass only without the plugin: {lost:?}");
                 ensure!(own.faults.is_empty(), "{:#?}", own.faults);
-                let slow = own.times.far_beyond(&plain.times);
-                // Without thresholds, the plugin also compiles loops that nobody would get.
-                ensure!(slow.is_empty() || label != "default", "slow to compile: {slow:#?}");
-                Ok(format!(
-                    "{} tests pass; new loops ran in {} nests, and were compared in {}; compiles in {:.2} times the plain {:.0} s",
+                let nests = match options.contains(MONITORING) {
+                    true => format!(
+                        "new loops ran in {} nests, and were compared in {}",
+                        own.ran.len(),
+                        own.compared.len()
+                    ),
+                    false => "nests are not counted".to_owned(),
+                };
+                let note = format!(
+                    "{} tests pass; {nests}; compiles in {:.2} times the plain {:.0} s",
                     own.passed.len(),
-                    own.ran.len(),
-                    own.compared.len(),
                     own.times.total() / plain.times.total(),
                     plain.times.total(),
-                ))
+                );
+                let slow = own.times.far_beyond(&plain.times);
+                // Without thresholds, the plugin also compiles loops that nobody would get.
+                ensure!(slow.is_empty() || label != "default", "{note}; slow to compile: {slow:#?}");
+                Ok(note)
             });
             tally.record(&format!("{} [{label}]", self.name()), outcome);
         }
