@@ -30,6 +30,7 @@ impl Lowerer {
             return Ok(Code::Sequence(Vec::new()));
         };
         let (mut own, is_anchored) = (own.clone(), own.anchor.is_some());
+        let limits = Vec::from_iter(limits.into_iter().map(|limit| in_whole_steps(limit, &own)));
         own.anchor = own.anchor.filter(|&anchor| lower != [[Bound { numerator: anchor.into(), divisor: 1 }]]);
         let outside = self.known.clone();
         self.known.inequalities.extend(conditions.iter().cloned());
@@ -214,6 +215,16 @@ impl Lowerer {
         };
         Ok(unique(unique(systems).iter().filter_map(project)))
     }
+}
+
+/// An anchored loop is a whole number of groups from its anchor, so a limit on that distance rounds down.
+fn in_whole_steps(mut limit: Aff, own: &Loop) -> Aff {
+    if let Some((anchor, group)) = own.anchor.zip(own.step.group())
+        && limit.terms() == (Aff::from(anchor) - own.level).terms()
+    {
+        limit.constant -= limit.constant.rem_euclid(group);
+    }
+    limit
 }
 
 /// The constraints that all the lists have, each with its weakest constant.
