@@ -23,6 +23,8 @@ pub struct Placed {
     pub align: u32,
     pub lanes: u32,
     pub mask: Option<Value>,
+    /// Set if the mask has just the lanes up to this one, and at least the first.
+    pub last_lane: Option<Value>,
 }
 
 impl Placed {
@@ -122,6 +124,25 @@ impl<'a> Memory<'a> {
                     )
                 })
             }
+            // Many cores are slow to gather, so idle lanes read the last busy one's cell.
+            (_, Some(_))
+                if let Some(last_lane) = placed.last_lane
+                    && placed.dynamics.is_empty()
+                    && !placed.cells.row.has(LANE) =>
+            {
+                let first = self.address(values, &placed.cells, &[], 0);
+                let stride = values.scalar(&placed.cells.offset.coefficient(LANE));
+                (0..lanes).fold(element.vector(lanes).poison(), |result, lane| {
+                    let source = values.apply(
+                        Op::Intrinsic("smin"),
+                        Ty::INDEX,
+                        &[last_lane, values.ir.int(lane.into())],
+                    );
+                    let bytes = values.apply(Op::Mul, Ty::INDEX, &[source, stride]);
+                    let ir = &values.ir;
+                    ir.with_lane(result, lane, read(self, ir, element, ir.offset(first, bytes), None))
+                })
+            }
             (_, mask @ Some(_)) => {
                 let addresses = self.addresses(values, placed);
                 read(self, &values.ir, element.vector(lanes), addresses, mask)
@@ -211,8 +232,10 @@ impl<'a> Memory<'a> {
             values.levels.push((var, own));
         }
         let advance = |values: &mut Values, pointer: Value, offset: &Poly| {
-            let offset = values.in_lane(offset, lane);
-            let parts = values.layers(&offset).into_iter().chain([offset.constant().into()]);
+            // What is particular to the lane comes last, so that all lanes share the rest.
+            let (shared, offset) = (values.in_lane(offset, 0), values.in_lane(offset, lane));
+            let own = (offset.clone() - &shared).filter(|monomial, _| !monomial.is_empty());
+            let parts = values.layers(&shared).into_iter().chain([own, offset.constant().into()]);
             parts.filter(|part| !part.is_zero()).fold(pointer, |pointer, part| {
                 // The same dynamic variable has another value in the next member.
                 let bytes = match part.any(Var::is_dynamic) {

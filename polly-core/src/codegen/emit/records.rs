@@ -79,5 +79,12 @@ fn along_memory(first: &Access, members: &Members, vector: i64) -> Placed {
     let start = members.place(&first.offset).substitute(LANE, &Poly::default());
     let offset = start + (Poly::from(LANE) + vector * i64::from(lanes)) * ty.bytes();
     let cells = Cells { array, ty, row: first.row.clone(), offset };
-    Placed { cells, dynamics: Vec::new(), align: first.align.min(ty.bytes() as u32), lanes, mask: None }
+    Placed {
+        cells,
+        dynamics: Vec::new(),
+        align: first.align.min(ty.bytes() as u32),
+        lanes,
+        mask: None,
+        last_lane: None,
+    }
 }

@@ -32,9 +32,17 @@ pub struct Runner<'e, 'a> {
 struct Instance<'m> {
     members: &'m Members,
     mask: Option<Value>,
+    /// As in [`Placed`].
+    last_lane: Option<Value>,
     /// Whether it has passed a test on data.
     is_tested: bool,
     known: FxHashMap<ExprId, Value>,
+}
+
+impl<'m> Instance<'m> {
+    fn new(members: &'m Members, mask: Option<Value>) -> Self {
+        Self { members, mask, last_lane: None, is_tested: false, known: FxHashMap::default() }
+    }
 }
 
 impl<'a> Flow<'a> for Runner<'_, 'a> {
@@ -45,7 +53,7 @@ impl<'a> Flow<'a> for Runner<'_, 'a> {
 
 impl Runner<'_, '_> {
     pub fn evaluate_for(&mut self, expr: ExprId, members: &Members, mask: Option<Value>) -> Value {
-        self.evaluate(expr, &mut Instance { members, mask, is_tested: false, known: FxHashMap::default() })
+        self.evaluate(expr, &mut Instance::new(members, mask))
     }
 
     pub fn locate(&self, stmt: &Stmt) {
@@ -78,11 +86,12 @@ impl Runner<'_, '_> {
             let holds = self.values.holds(&uniform);
             let runs = self.values.ir.all(any.into_iter().chain([holds]));
             self.when_masked(runs, mask.is_some(), |runner| {
+                let last_lane = runner.values.steady_last_lane(&varying);
                 for members in alike {
                     runner.run_when(
                         stmt,
                         &stmt.place.when,
-                        Instance { members, mask, is_tested: false, known: known() },
+                        Instance { last_lane, known: known(), ..Instance::new(members, mask) },
                     );
                 }
             });
@@ -91,7 +100,7 @@ impl Runner<'_, '_> {
 
     fn add_terms(&mut self, stmt: &Stmt, terms: &[Option<Value>], members: &Members) {
         let &Expr::Apply { op, ty, flags, .. } = &self.exprs[stmt.value] else { unreachable!("it is a sum") };
-        let mut instance = Instance { members, mask: None, is_tested: false, known: FxHashMap::default() };
+        let mut instance = Instance::new(members, None);
         let so_far = self.load(&stmt.target, &mut instance);
         let args: Vec<_> = terms.iter().map(|term| term.unwrap_or(so_far)).collect();
         let sum = self.operation(op, ty, flags, &args, None);
@@ -117,7 +126,7 @@ impl Runner<'_, '_> {
             holds = instance.mask.map_or(holds, |mask| ir.select(mask, holds, holds.ty().zero()));
             instance.mask = Some(holds);
         }
-        instance.is_tested = true;
+        (instance.is_tested, instance.last_lane) = (true, None);
         let runs = match holds.ty().lanes().is_some() && self.is_cheap_when_idle(stmt, rest, instance.members)
         {
             true => ir.truth(true),
@@ -188,7 +197,14 @@ impl Runner<'_, '_> {
             Cells { array, ty, row: members.place(&access.row), offset: members.place(&access.offset) };
         let dynamics =
             access.dynamics.iter().map(|own| (own.var, self.evaluate(own.value, instance))).collect();
-        Placed { cells, dynamics, align, lanes: members.lanes, mask: instance.mask }
+        Placed {
+            cells,
+            dynamics,
+            align,
+            lanes: members.lanes,
+            mask: instance.mask,
+            last_lane: instance.last_lane,
+        }
     }
 
     fn load(&mut self, access: &Access, instance: &mut Instance) -> Value {

@@ -184,6 +184,18 @@ impl<'a> Values<'a> {
         ir.at_most(Value::vector(&least), ir.splat(ir.resize(near, narrow), lanes))
     }
 
+    /// The last lane in which the constraints hold, if they hold in all before it, and alike all through the innermost
+    /// loop. It may lie beyond the vector.
+    pub fn steady_last_lane(&mut self, constraints: &[Aff]) -> Option<Value> {
+        let &(innermost, _) = self.levels.last().filter(|_| self.spare_lanes.is_none())?;
+        let is_steady = |bound: &Aff| bound.coefficient(LANE) == -1 && !bound.has(innermost);
+        (!constraints.is_empty() && constraints.iter().all(is_steady)).then(|| {
+            let ends =
+                Vec::from_iter(constraints.iter().map(|bound| self.scalar(&(&bound.without(LANE)).into())));
+            self.ir.extreme("smin", ends)
+        })
+    }
+
     pub fn holds(&mut self, constraints: &[Aff]) -> Value {
         let values: Vec<_> = constraints.iter().map(|constraint| self.scalar(&constraint.into())).collect();
         self.ir.all(values.into_iter().map(|value| self.ir.at_most(self.ir.int(0), value)))
