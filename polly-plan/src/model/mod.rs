@@ -59,6 +59,8 @@ pub struct SourceLoop {
     pub has_exits: bool,
     /// Whether its subscripts are irregular in the source, by a division or a choice, and not here.
     pub was_irregular: bool,
+    /// Whether each iteration of the source reads a size or a pointer anew, which keeps the vectorizer away too.
+    pub reloads: bool,
     /// How many more calls an iteration makes in the source than here.
     pub lost_calls: u32,
     /// From a profile or a hint: its mean length, and how often a test on data lets it run.

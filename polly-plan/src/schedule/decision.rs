@@ -53,6 +53,7 @@ pub enum Decision {
     SplitBorders,
     HoistChecks,
     RegularSubscripts,
+    ReadOnce,
     FewerCalls,
     Undo(Former),
     /// Small scratch is on the stack.
@@ -90,6 +91,7 @@ impl fmt::Display for Decision {
             Self::SplitBorders => f.write_str("split the interior from the borders"),
             Self::HoistChecks => f.write_str("moved the checks out of the loops"),
             Self::RegularSubscripts => f.write_str("made its subscripts regular"),
+            Self::ReadOnce => f.write_str("read its sizes and pointers once"),
             Self::Undo(Former::Blocks) => f.write_str("joined the loops over blocks and within them"),
             Self::Undo(Former::Maximum) => f.write_str("kept a maximum for each lane"),
             Self::Undo(Former::Temporary) => f.write_str("assigned directly, without a temporary array"),

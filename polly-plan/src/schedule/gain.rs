@@ -247,6 +247,7 @@ fn simpler_body(context: &Context, stmt: usize) -> impl Iterator<Item = Decision
         .into_iter()
         .chain(inner.filter(|own| own.has_exits).map(|_| Decision::HoistChecks))
         .chain(inner.filter(|own| own.was_irregular).map(|_| Decision::RegularSubscripts))
+        .chain(inner.filter(|own| own.reloads).map(|_| Decision::ReadOnce))
         .chain(inner.and_then(|own| own.former).map(Decision::Undo))
         .chain(inner.filter(|own| own.lost_calls > 0).map(|_| Decision::FewerCalls))
 }

@@ -98,7 +98,7 @@ fn cycles(
     if !carried.iter().all(|dependence| dependence.is_reduction || is_fixed_anti(dependence)) {
         return (scalar, Some(Loss::Recurrence));
     }
-    if has_branches || calls > 0.0 || machine.vector_bits == 0 {
+    if has_branches || calls > 0.0 || model.loops[inner.index()].reloads || machine.vector_bits == 0 {
         return (scalar, Some(Loss::NoFasterBody));
     }
     shape.lanes = Some(inner);

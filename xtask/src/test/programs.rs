@@ -40,7 +40,7 @@ const NO_GAIN: &str = "acoustic_wave_3d.f90 motion_search_sad.c rgb_to_ycbcr.cpp
     colour_mixing_short_rows.f90 common_block_plankton.f90 \
     common_block_soil.f90 nested_pointer_grid.c orchard_intrinsics.f90 \
     pivoted_elimination.c pow_amid_divisions.c section_temporary_scatter.f90 \
-    static_set_once.c few_active_columns.c gather_by_column.c narrow_band.c pointer_swap_membrane.f90 \
+    static_set_once.c few_active_columns.c gather_by_column.c narrow_band.c \
     rare_recalibration.f90 runtime_stride_axpy.c";
 
 #[derive(PartialEq)]

@@ -1,9 +1,11 @@
 //! Which loops are worth a model.
 
 use llvm_bridge::{Host, Opcode, TypeKind, Value};
+use polly_plan::math::unique;
 use polly_plan::options::Options;
 
 use crate::frontend::cfg::{BlockId, Cfg};
+use crate::frontend::descriptors;
 use crate::frontend::region::{COPY, DONE, INLINED, Region, row_divisions};
 
 /// Whether a loop on its own could gain anything that LLVM's vectorizer does not give it.
@@ -27,6 +29,8 @@ pub fn is_of_interest(cfg: &Cfg, header: BlockId, options: &Options) -> bool {
         || row_divisions(cfg, header).next().is_some()
         || has_slow_work_and_an_obstacle(cfg, header)
         || repeats_a_call(cfg, header)
+        || rereads_its_arrays(cfg, header)
+        || cfg.instructions(&own.blocks).any(descriptors::scales_subscript)
         || Region::of_nest(cfg, header).extended(cfg).is_some_and(|both| is_written_copy(cfg, both.nests[1]))
         || cfg.latches(header).any(|latch| latch.loop_property(INLINED).is_some())
 }
@@ -63,6 +67,22 @@ fn repeats_a_call(cfg: &Cfg, header: BlockId) -> bool {
         let is_float = matches!(call.ty().kind(), TypeKind::Float | TypeKind::Double);
         is_float && call.is(Opcode::LLVMCall) && call.operands().all(is_fixed)
     })
+}
+
+/// A store that might change an array's address or size makes LLVM read that in each iteration, and not vectorize.
+fn rereads_its_arrays(cfg: &Cfg, header: BlockId) -> bool {
+    let is_fixed = |value: Value| cfg.block_of(value).is_none_or(|block| !cfg.contains(header, block));
+    let latches = || cfg.nodes[header].predecessors.iter().copied().filter(|&id| cfg.contains(header, id));
+    let tests = Vec::from_iter(latches().filter_map(|id| cfg.terminator(id).branch_condition()));
+    let is_bound =
+        |value: Value| tests.iter().any(|&test| test == value || test.operands().any(|own| own == value));
+    let steers = |user: Value| {
+        !is_fixed(user) && (user.is(Opcode::LLVMGetElementPtr) || user.is(Opcode::LLVMPHI) || is_bound(user))
+    };
+    // The guard could not repeat a load that is under a test.
+    let always_run = unique(latches().chain([header]));
+    cfg.instructions(&always_run)
+        .any(|load| load.is(Opcode::LLVMLoad) && is_fixed(load.operand(0)) && load.users().any(steers))
 }
 
 /// A quick look, before the function is copied.

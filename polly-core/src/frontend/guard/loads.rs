@@ -35,6 +35,9 @@ impl<'a> GuardBuilder<'a> {
         let latest = times.values().copied().max().unwrap_or(0);
         for &param in times.keys() {
             for hoisted in self.walked_loads(param) {
+                if let Some(inner) = self.loops_of(hoisted).last() {
+                    self.output.model.loops[inner.index()].reloads = true;
+                }
                 if self.position(hoisted) + 1 < latest {
                     self.protect(
                         hoisted,

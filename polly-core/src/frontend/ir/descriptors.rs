@@ -48,6 +48,12 @@ pub fn of_dummy(function: Function, load: Value) -> Option<Value> {
     (is_of_shape(load) && argument.users().all(suits)).then_some(argument)
 }
 
+/// Whether it multiplies by a field of a descriptor, as each subscript of a pointer array is by its stride.
+pub fn scales_subscript(instruction: Value) -> bool {
+    instruction.is(Opcode::LLVMMul)
+        && instruction.operands().any(|own| own.is(Opcode::LLVMLoad) && is_member(own))
+}
+
 /// Whether it is the length of a dimension, or that made at least one.
 pub fn is_extent(function: Function, value: Value) -> bool {
     if value.is(Opcode::LLVMFreeze) || value.intrinsic().is_some_and(|name| name == "umax" || name == "smax")

@@ -132,6 +132,13 @@ pub fn assume(prover: &mut Prover, strides: &[UnitStride]) {
     }
     let known = |var| strides.iter().find(|stride| stride.param == var).map(|stride| Aff::from(stride.value));
     for stmt in prover.model.stmts.iter_mut().filter(|_| !strides.is_empty()) {
+        // LLVM's vectorizer tries a stride of one byte instead, and so the source runs in scalars.
+        if let Some(&inner) = stmt.place.loops.last() {
+            let is_strided =
+                |access: &&Access| access.offset.coefficient(inner).any(|var| known(var).is_some());
+            prover.model.loops[inner.index()].was_irregular |=
+                stmt.accesses(&prover.model.exprs).iter().any(is_strided);
+        }
         stmt.map_accesses(&mut prover.model.exprs, |access| access.map_address(&known));
     }
 }

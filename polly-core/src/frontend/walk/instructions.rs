@@ -125,6 +125,9 @@ impl Walker<'_> {
         let address = self.address(load.operand(0), place)?;
         let row = (ty == Ty::Pointer).then(|| self.symbolizer().symbol(load)?.poly.as_var()).flatten();
         let entry = row.and_then(|row| self.symbols.dynamics.row(row)).cloned();
+        if let Some((entry, &inner)) = entry.as_ref().zip(place.loops.last()) {
+            self.output.model.loops[inner.index()].reloads |= !entry.row.has(inner);
+        }
         self.itinerary.row_loads.extend(entry.map(|entry| (entry, place.clone())));
         let mut cases = vec![(address.clone(), place.clone())];
         if let Some((test, addresses)) = self.alternatives(&address, place) {

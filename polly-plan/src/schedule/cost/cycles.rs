@@ -31,10 +31,11 @@ pub fn cycles(machine: &Machine, body: &Body, shape: &Arrangement, latency: f64)
         match &exprs[id] {
             node if packed.contains(&id) => step.slots += count * machine.parts(node.ty(), width),
             Expr::Load(access) if !body.is_temporary(access) => step.access(Use { access, is_store: false }),
-            Expr::Apply { op, ty, .. }
+            Expr::Apply { op, ty, args, .. }
                 if is_sum || shape.inner.iter().any(|&counter| body.varies(id, counter)) =>
             {
-                step.operations += count * timing(machine, *op, *ty, lanes).interval;
+                let last = args.last().map(|&arg| &exprs[arg]);
+                step.operations += count * timing(machine, *op, *ty, last, lanes).interval;
             }
             _ => {}
         }
@@ -64,7 +65,8 @@ pub fn latency(machine: &Machine, body: &Body, lanes: i64, is_carried: impl Fn(&
                 Expr::Load(access) => temporaries.get(&access.array).copied(),
                 Expr::Apply { op, ty, args, .. } => {
                     let latest = args.iter().filter_map(|arg| ready.get(arg).copied()).reduce(f64::max);
-                    latest.map(|time| time + timing(machine, *op, *ty, lanes).latency)
+                    let last = args.last().map(|&arg| &body.model.exprs[arg]);
+                    latest.map(|time| time + timing(machine, *op, *ty, last, lanes).latency)
                 }
                 _ => None,
             };

@@ -1,7 +1,7 @@
 //! The price of one operation.
 
 use crate::machine::Machine;
-use crate::model::{Op, Ty};
+use crate::model::{Expr, Op, Ty};
 
 pub struct Timing {
     /// Cycles from one such operation to the next.
@@ -9,7 +9,7 @@ pub struct Timing {
     pub latency: f64,
 }
 
-pub fn timing(machine: &Machine, op: Op, ty: Ty, lanes: i64) -> Timing {
+pub fn timing(machine: &Machine, op: Op, ty: Ty, last_operand: Option<&Expr>, lanes: i64) -> Timing {
     let (family, each, parts) = (machine.family, lanes as f64, machine.parts(ty, lanes));
     let unit = parts / family.vector_units;
     // A divider takes a narrow vector sooner than a full one, and single precision sooner than double.
@@ -19,6 +19,16 @@ pub fn timing(machine: &Machine, op: Op, ty: Ty, lanes: i64) -> Timing {
         // These run only when a product comes out as NaN.
         Op::ComplexPart(..) => (0.0, 0.0),
         Op::Call(..) | Op::FRem => (20.0 * each + 2.0 * (each - 1.0), 40.0),
+        // It becomes a wide product and shifts, which vectors have for narrow lanes only.
+        Op::SDiv | Op::UDiv | Op::SRem | Op::URem
+            if ty.bits() <= 32 && matches!(last_operand, Some(Expr::Const(..))) =>
+        {
+            if lanes == 1 {
+                (1.5, 6.0)
+            } else {
+                (6.0 * unit, 12.0)
+            }
+        }
         Op::SDiv | Op::UDiv | Op::SRem | Op::URem => (4.0 * each + (each - 1.0), 12.0),
         // A scalar takes as long as the narrowest vector.
         Op::FDiv if lanes == 1 => {

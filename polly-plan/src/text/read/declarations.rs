@@ -97,6 +97,7 @@ impl<'a> Reader<'a> {
             match note {
                 Phrase::Name("exits") => own.has_exits = true,
                 Phrase::Name("irregular") => own.was_irregular = true,
+                Phrase::Name("reloads") => own.reloads = true,
                 _ if let Some((word @ ("calls" | "trips" | "entered"), [count])) = note.as_call() => {
                     let count = integer(count)?.try_into().map_err(|_| "expected a count")?;
                     match word {
@@ -106,8 +107,9 @@ impl<'a> Reader<'a> {
                     }
                 }
                 _ => {
-                    own.name = given_name(note)
-                        .ok_or("expected exits, irregular, calls(N), trips(N), entered(N) or name(\"...\")")?
+                    own.name = given_name(note).ok_or(
+                        "expected exits, irregular, reloads, calls(N), trips(N), entered(N) or name(\"...\")",
+                    )?
                 }
             }
         }

@@ -97,15 +97,17 @@ impl TextWriter<'_> {
     fn counters(&self) -> Vec<Declared> {
         let declared = |counter: Var| {
             let (own, name) = (&self.model.loops[counter.index()], self.names.of_var(counter));
-            let [exits, irregular] = [(own.has_exits, "exits"), (own.was_irregular, "irregular")]
-                .map(|(is_set, word)| is_set.then(|| word.to_owned()));
+            let [exits, irregular, reloads] =
+                [(own.has_exits, "exits"), (own.was_irregular, "irregular"), (own.reloads, "reloads")]
+                    .map(|(is_set, word)| is_set.then(|| word.to_owned()));
             let [calls, trips, entered] = [
                 ("calls", Some(own.lost_calls).filter(|&calls| calls > 0)),
                 ("trips", own.trips),
                 ("entered", own.percent_entered),
             ]
             .map(|(word, number)| Some(format!("{word}({})", number?)));
-            let rest = with_notes([exits, irregular, calls, trips, entered, name_note(&name, &own.name)]);
+            let rest =
+                with_notes([exits, irregular, reloads, calls, trips, entered, name_note(&name, &own.name)]);
             Declared { keyword: "counter", name, rest }
         };
         let all: Vec<_> = unique(self.names.counters.iter().copied()).into_iter().map(declared).collect();
