@@ -106,6 +106,13 @@ impl<'a> PartialNest<'a> {
                 .map(|rows| Term::max(is_long.into_iter().chain([beyond(rows, shape.row_count.min(4))]))),
         );
 
+        // Cells are held in vain for outer loops that have moved inward, if those run only once.
+        let was_outside =
+            |counter: &Var| stmt.place.loops.last() != Some(counter) && !stmt.target.has(*counter);
+        let repeats = Vec::from_iter(shape.inner.iter().map(|&counter| beyond(counter, 2)));
+        let is_open = !repeats.is_empty() && repeats.iter().all(|margin| margin.as_constant().is_none());
+        pays_when.extend((is_open && shape.inner.iter().all(was_outside)).then(|| Term::max(repeats)));
+
         let estimate =
             Estimate { cost: cost * (1.0 / stmts.len() as f64), shape: shape.clone(), decisions, pays_when };
         let estimates = stmts.into_iter().map(|stmt| (stmt, estimate.clone())).collect();
