@@ -25,6 +25,9 @@ const RESPITE: i64 = 32;
 /// loops, and if both such a run and the expected loss take fewer ticks than this. A program hardly feels that.
 const CLOSE_RATIO: i64 = 4;
 const BRIEF_TICKS: i64 = 1 << 25;
+/// A nest whose original has so often taken twice as long gets no more such trials, in any class. A recursive
+/// algorithm has dozens of classes, with a few runs in each.
+const MOST_DEFEATS: i64 = 2;
 /// With this bound, nothing below overflows.
 const MOST_TICKS: i64 = 1 << 40;
 
@@ -73,7 +76,7 @@ fn times(ir: &Ir, cost: Value, sixteenths: Value) -> Value {
     ir.floor_divide(ir.mul(cost, sixteenths), ir.int(16))
 }
 
-/// What is known about one nest: a line that says which classes run the original, then a line a class.
+/// What is known about one nest: a line that says which classes run the original and counts its defeats, then a line a class.
 #[derive(Clone, Copy)]
 pub struct Records(pub Value);
 
@@ -85,6 +88,10 @@ impl Records {
     /// One bit for each class. It is zero for most nests, and nothing more is read then.
     pub fn classes_on_original(self, ir: &Ir) -> Value {
         ir.load_relaxed(ir.int_type(64), self.0)
+    }
+
+    fn defeats(self, ir: &Ir) -> Value {
+        ir.word_at(self.0, 1)
     }
 
     pub fn runs_original(self, ir: &Ir, key: Value) -> Value {
@@ -143,8 +150,12 @@ impl Class {
         self.set(ir, ClassField::RunsOriginal, ir.sub(ir.int(1), self.get(ir, ClassField::RunsOriginal)));
     }
 
-    fn end_trial(self, ir: &Ir, cost: Value) {
+    fn end_trial(self, ir: &Ir, cost: Value, defeats: Value) {
         let own = self.get(ir, ClassField::Own);
+        let is_first = ir.not(ir.is_set(self.get(ir, ClassField::Rival)));
+        ir.when(ir.all([is_first, ir.less(ir.add(own, own), cost)]), || {
+            ir.store_relaxed(ir.add(ir.load_relaxed(ir.int_type(64), defeats), ir.int(1)), defeats)
+        });
         let wins = ir.less(cost, own);
         self.set(ir, ClassField::Rival, ir.select(wins, own, cost));
         ir.if_else(
@@ -160,7 +171,7 @@ impl Class {
     /// The new loops count as the better of two samples, since one may have met page faults or an
     /// interrupt, and a needless trial of the original can be dear. The original counts as its mean,
     /// since its time can swing with the data.
-    fn go_on(self, ir: &Ir, cost: Value, work: Value, is_original: Value, guess: Guess) {
+    fn go_on(self, ir: &Ir, cost: Value, work: Value, is_original: Value, guess: Guess, defeats: Value) {
         let mean = ir.floor_divide(ir.add(self.get(ir, ClassField::Own), cost), ir.int(2));
         let own = ir.select(
             ir.is_set(is_original),
@@ -178,7 +189,8 @@ impl Class {
         let has_won_before = ir.all([ir.is_set(rival), ir.not(ir.is_set(is_original))]);
         let wait =
             ir.extreme("smax", [wait, ir.select(has_won_before, ir.mul(own, ir.int(RESPITE)), ir.int(0))]);
-        let is_cheap = ir.all([ir.not(ir.is_set(rival)), guess.is_trial_cheap(ir, own, work)]);
+        let is_in_doubt = ir.less(ir.load_relaxed(ir.int_type(64), defeats), ir.int(MOST_DEFEATS));
+        let is_cheap = ir.all([ir.not(ir.is_set(rival)), is_in_doubt, guess.is_trial_cheap(ir, own, work)]);
         ir.when(ir.binary(Opcode::LLVMOr, is_cheap, ir.at_most(wait, credit)), || {
             self.set(ir, ClassField::IsTrial, ir.int(1));
             self.switch(ir);
@@ -204,18 +216,12 @@ pub fn learn(ir: &Ir) -> Function {
             // The other version ran if the guard failed, or if another thread has switched since.
             ir.when(ir.equal(class.get(ir, ClassField::RunsOriginal), is_original), || {
                 let is_trial = ir.is_set(class.get(ir, ClassField::IsTrial));
+                let (guess, defeats) =
+                    (Guess { estimate, least_ratio, predicted_ratio }, records.defeats(ir));
                 ir.if_else(
                     is_trial,
-                    || class.end_trial(ir, cost),
-                    || {
-                        class.go_on(
-                            ir,
-                            cost,
-                            work,
-                            is_original,
-                            Guess { estimate, least_ratio, predicted_ratio },
-                        )
-                    },
+                    || class.end_trial(ir, cost, defeats),
+                    || class.go_on(ir, cost, work, is_original, guess, defeats),
                 );
             });
             records.publish(ir, class);

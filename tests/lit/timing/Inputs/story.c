@@ -41,6 +41,9 @@ int main(int argc, char **argv) {
     chapter("great gain", 100, 128, 0.1, 5);
   } else if (argv[1][0] == 'b') {
     chapter("brief loss", 500, 128, 8, 4);
+  } else if (argv[1][0] == 's') {
+    for (int n = 128; n >= 32; n /= 2)
+      chapter("another size", 20, n, 4, 16);
   } else if (argv[1][0] == 'd') {
     chapter("data", 3, 128, 200, 200);
   } else {
