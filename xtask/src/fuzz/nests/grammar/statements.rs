@@ -201,7 +201,7 @@ impl Generator {
 
     /// Clears or copies a row of an array that is in use.
     fn fill(&mut self) -> Option<Statement> {
-        let id = self.rng.usize(..self.program.arrays.len());
+        let id = self.rng.choice(0..self.program.arrays.len())?;
         let array = self.program.arrays[id].clone();
         let (&last, outer) = array.sizes.split_last()?;
         let is_dense = !matches!(array.layout, Layout::Strided | Layout::Records | Layout::Bytes(_));
