@@ -172,6 +172,14 @@ impl<'a> Harness<'a> {
                     return Ok(Verdict::Undefined);
                 }
                 found = difference(&expected, &actual);
+                if found.is_some() {
+                    // LLVM's vectorizer gets a few programs wrong by itself, and then nothing decides.
+                    let scalar = setting.plain(toolchain).flags(&format!("{} -fno-vectorize", setting.flags));
+                    self.build(scalar.link([&self.runner]), &source, &plain)?;
+                    if difference(&expected, &run(&plain, 0)?).is_some() {
+                        return Ok(Verdict::Undefined);
+                    }
+                }
             }
             let transformed = setting.was_exercised(&actual.stderr);
             Ok(found.map_or(Verdict::Same { transformed }, |found| fault(index, found)))
