@@ -77,7 +77,9 @@ impl<'a> Memory<'a> {
                 Some(mask) => ir.masked_load(ty, address, placed.align, mask),
                 None => ir.load(ty, address, placed.align),
             };
-            memory.in_scope(placed.cells.array, value)
+            let value = memory.in_scope(placed.cells.array, value);
+            // LLVM 22 would merge a select on the same mask with it, and move it there, past any store.
+            if mask.is_some() { ir.freeze(value) } else { value }
         };
         let read_from = |memory: &Self, values: &mut Values, ty: Type, lane: i64, mask: Option<Value>| {
             let address = memory.address(values, &placed.cells, &placed.dynamics, lane);
