@@ -48,6 +48,7 @@ const RARE_OPTIONS: [&[&str]; 11] = [
     &["-polly-scheduling=static", "-polly-scheduling-chunksize=3", "-polly-run-inliner"],
 ];
 
+#[derive(Clone)]
 pub struct Setting {
     pub flags: String,
     pub options: String,
@@ -97,6 +98,10 @@ impl Setting {
     /// For this CPU, with no options but these.
     pub fn usual(options: &str) -> Self {
         Self { flags: format!("{NATIVE} -w"), options: options.to_owned(), threads: None, device: Vec::new() }
+    }
+
+    pub fn with_flag(&self, flag: &str) -> Self {
+        Self { flags: format!("{} {flag}", self.flags), ..self.clone() }
     }
 
     /// For another machine, which has AVX2 and perhaps no OpenMP.

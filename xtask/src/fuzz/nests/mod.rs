@@ -173,11 +173,13 @@ impl<'a> Harness<'a> {
                 }
                 found = difference(&expected, &actual);
                 if found.is_some() {
-                    // LLVM's vectorizer gets a few programs wrong by itself, and then nothing decides.
-                    let scalar = setting.plain(toolchain).flags(&format!("{} -fno-vectorize", setting.flags));
-                    self.build(scalar.link([&self.runner]), &source, &plain)?;
-                    if difference(&expected, &run(&plain, 0)?).is_some() {
-                        return Ok(Verdict::Undefined);
+                    // LLVM's vectorizer gets a few programs wrong by itself. Those are judged without it.
+                    let scalar = setting.with_flag("-fno-vectorize");
+                    self.build(scalar.plain(toolchain).link([&self.runner]), &source, &plain)?;
+                    if difference(&expected, &run(&plain, 0)?).is_some()
+                        && !setting.flags.contains("-fno-vectorize")
+                    {
+                        return Ok(self.judge(&programs[index..=index], &scalar)?.remove(0));
                     }
                 }
             }

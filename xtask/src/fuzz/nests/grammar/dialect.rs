@@ -77,6 +77,10 @@ features! {
     Searches: 4, 50;
     /// The greatest magnitude so far.
     Peaks: 5, 60;
+    /// A sweep in place that keeps a sum or a maximum of its changes.
+    Residuals: 3, 80;
+    /// A cell for each interval, from the cells of its parts.
+    Intervals: 4, 80;
     /// Branches that assign the same cell.
     Alternatives: 6, 60;
     /// Two counters in the subscript of a target.
@@ -95,8 +99,10 @@ features! {
     Copies: 6, 60;
     /// A local array that one nest fills, and whose neighbouring cells the next reads.
     Stages: 3, 80;
+    /// A local array into which one nest packs the values that pass a test, and from which the next takes them.
+    Packings: 3, 80;
     /// Long recurrences in a work array of records.
-    LineSolves: 1, 80;
+    LineSolves: 3, 80;
     /// The same assignment to each field of a record.
     Fields: 3, 70;
     /// Several sums under one test.
@@ -142,6 +148,7 @@ impl Dialect {
             (Feature::Repetition, Feature::Folded, 15),
             (Feature::Allocations, Feature::WorkArrays, 100),
             (Feature::Stages, Feature::Neighbours, 100),
+            (Feature::Residuals, Feature::Neighbours, 100),
             (Feature::Headers, Feature::Neighbours, 100),
             (Feature::Followers, Feature::Repetition, 60),
             (Feature::Followers, Feature::Collapsed, 40),

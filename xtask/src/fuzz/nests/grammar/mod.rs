@@ -2,7 +2,7 @@
 //!
 //! ```text
 //! kernel     = nest+ | repeat { nest+ [swap] [call] }
-//! nest       = [set-up] [test] loop { nest | statement+ } [use]            nests.rs, ranges.rs
+//! nest       = [set-up] [test] loop { nest | statement+ } [use]            nests.rs, ranges.rs, intervals.rs
 //! statement  = [test] place [op]= value | search | fill | call | exit      statements.rs, updates.rs, long_bodies.rs
 //! value      = product | neighbours | tree of operands                     values.rs
 //! operand    = array[subscript]... | scalar | counter | constant           accesses.rs
@@ -14,6 +14,7 @@
 
 mod accesses;
 mod dialect;
+mod intervals;
 mod long_bodies;
 mod nests;
 mod ranges;
@@ -34,7 +35,14 @@ pub fn kernel(rng: &mut Rng, wanted: &[Feature]) -> Program {
     let derive = |_| {
         let mut generator = Generator::new(rng.fork(), wanted);
         generator.program.body = generator.body();
-        let extra = [(Feature::LineSolves, 60), (Feature::Fields, 16), (Feature::TestedSums, 3)];
+        let extra = [
+            (Feature::LineSolves, 60),
+            (Feature::Fields, 16),
+            (Feature::Packings, 6),
+            (Feature::TestedSums, 3),
+            (Feature::Residuals, 3),
+            (Feature::Intervals, 3),
+        ];
         let extra = extra.into_iter().filter(|&(feature, _)| generator.dialect.has(feature)).map(|own| own.1);
         (length(&generator.program.body) <= limit + extra.sum::<usize>()).then_some(generator.program)
     };
@@ -128,6 +136,10 @@ impl Generator {
             program,
         };
         (generator.element, generator.layout) = (generator.any_element(), generator.any_layout());
+        // Integers may be added and compared in any order, which LLVM does by itself.
+        if [Feature::Peaks, Feature::Residuals].into_iter().any(|feature| generator.uses(feature)) {
+            generator.element = generator.pick(&[Element::F64, Element::F32]);
+        }
         // Only an integer can be both data and an index.
         if generator.dialect.has(Feature::Cancellation) {
             generator.element = generator.pick(&[Element::I32, Element::I32, Element::I64]);

@@ -28,6 +28,10 @@ impl Generator {
             block.extend(self.through_copy(shape));
         } else if is_free && !is_inner && (2..=3).contains(&shape.len()) && self.uses(Feature::Stages) {
             block.extend(self.through_stage(shape));
+        } else if is_free && shape.len() <= 2 && self.uses(Feature::Packings) {
+            block.extend(self.through_packing(shape));
+        } else if is_free && !is_inner && self.uses(Feature::Intervals) {
+            block.extend(self.over_intervals(shape[0]));
         } else if is_inner && is_free && self.uses(Feature::WorkArrays) {
             block.extend(self.through_work_array(shape));
         } else if is_free
@@ -252,6 +256,37 @@ impl Generator {
             vec![g.assignment()]
         }));
         block
+    }
+
+    /// `for (...) if (test) T[c++] = value; for (...) if (test) A[...] = T[d++];`, where the second may be out of step.
+    fn through_packing(&mut self, shape: &[usize]) -> Block {
+        let (size, outer) = shape.split_last().expect("there is a loop");
+        self.over_box(outer, &mut |g| {
+            let work = g.new_array(vec![*size], Contents::Any);
+            g.program.arrays[work].layout = g.pick(&[Layout::Local, Layout::VariableLocal]);
+            let (mut shared_test, mut block) = (None, Vec::new());
+            for is_packing in [true, false] {
+                let position = g.new_local();
+                block.push(Statement::Define(position, Index::Constant(g.chance(5).into())));
+                block.extend(g.over_box(&[*size], &mut |g| {
+                    let cell = Access { array: work, subscripts: vec![Index::Local(position)] };
+                    let mut axes = g.scope.axes.clone();
+                    let test = shared_test.take().filter(|_| g.chance(90)).unwrap_or_else(|| g.data_test());
+                    shared_test = Some(test.clone());
+                    let (target, value) = match is_packing {
+                        true => (cell, g.value(&axes, &[], g.written.last().copied())),
+                        false => (g.target(&mut axes), Value::cell(cell)),
+                    };
+                    let step = Statement::Define(position, Index::Local(position).offset(1));
+                    vec![Statement::If(
+                        test,
+                        vec![Statement::Assign(Place::Cell(target), None, value), step],
+                        Vec::new(),
+                    )]
+                }));
+            }
+            block
+        })
     }
 
     /// Plain loops that leave room for neighbours.

@@ -14,6 +14,8 @@ impl Generator {
             Some(self.alternatives())
         } else if rank >= 2 && self.uses(Feature::Mirrors) {
             Some(self.mirrored_twice())
+        } else if rank >= 2 && self.uses(Feature::Residuals) {
+            Some(self.residual())
         } else if self.uses(Feature::Peaks) {
             Some(self.peak())
         } else if rank >= 2 && self.uses(Feature::Scatters) {
@@ -93,9 +95,54 @@ impl Generator {
 
     /// The greatest or least value so far, mostly of magnitudes, beside another statement.
     fn peak(&mut self) -> Block {
-        let mut block = if self.chance(70) { vec![self.assignment()] } else { Vec::new() };
-        let (axes, best) = (self.scope.axes.clone(), self.new_scalar());
-        let mut value = self.value(&axes, &[], self.written.last().copied());
+        let block = if self.chance(70) { vec![self.assignment()] } else { Vec::new() };
+        let value = self.value(&self.scope.axes.clone(), &[], self.written.last().copied());
+        [block, self.extreme_of(value)].concat()
+    }
+
+    /// `d = A[i][j - 1] + ...;  A[i][j] op= d;  r += d * d;`, or with the greatest `d`.
+    fn residual(&mut self) -> Block {
+        let axes = self.scope.axes.clone();
+        let (here, change) = (self.fresh_cell(&axes, Contents::Any), self.new_scalar());
+        self.written.push(here.array);
+        let mut value = self.neighbourhood(&axes, Some(here.array));
+        for back in axes.len() - self.pick(&[1, 2, 2, 2])..axes.len() {
+            let mut before = here.clone();
+            before.subscripts[back] = axes[back].index.clone().offset(-axes[back].least.min(1));
+            value = value.with(self.pick(&[Add, Subtract]), Value::cell(before));
+        }
+        let mut block = vec![
+            Statement::Assign(Place::Scalar(change), None, value.with(Multiply, Value::Constant(1))),
+            Statement::Assign(
+                Place::Cell(here.clone()),
+                self.pick(&[None, Some(Add)]),
+                Value::scalar(change),
+            ),
+        ];
+        let other =
+            if self.chance(70) { Value::scalar(change) } else { Value::cell(self.near(here.array, &axes)) };
+        let term = Value::scalar(change).with(self.pick(&[Multiply, Multiply, Subtract]), other);
+        let tally = if self.chance(40) {
+            self.extreme_of(term)
+        } else {
+            let sum = self.result_from(Value::Constant(0));
+            vec![Statement::Assign(Place::Scalar(sum), Some(Add), term)]
+        };
+        let at = self.rng.usize(1..=2);
+        block.splice(at..at, tally);
+        block
+    }
+
+    /// A scalar that starts before some open loop, mostly the outermost.
+    fn result_from(&mut self, start: Value) -> usize {
+        let depth = if self.chance(60) { 0 } else { self.rng.usize(..self.scope.starts.len()) };
+        let scalar = self.new_scalar();
+        self.hoisted.push((depth, Statement::Assign(Place::Scalar(scalar), None, start)));
+        self.results.push(scalar);
+        scalar
+    }
+
+    fn extreme_of(&mut self, mut value: Value) -> Block {
         if self.chance(80) {
             value = Value::Call(Function::Magnitude, value.into());
         }
@@ -104,9 +151,7 @@ impl Generator {
         } else {
             Value::Call(Function::Negate, Value::Constant(0).into())
         };
-        let depth = self.rng.usize(..self.scope.starts.len());
-        self.hoisted.push((depth, Statement::Assign(Place::Scalar(best), None, start)));
-        self.results.push(best);
+        let best = self.result_from(start);
         let assign = |operator, value| Statement::Assign(Place::Scalar(best), operator, value);
         let (relation, element) =
             (self.pick(&[Relation::Less, Relation::Less, Relation::AtLeast]), self.program.scalars[best]);
@@ -119,8 +164,7 @@ impl Generator {
                 Vec::new(),
             ),
         };
-        block.extend(self.maybe_under_test(vec![update]));
-        block
+        self.maybe_under_test(vec![update])
     }
 
     /// The target follows the sum of two axes.

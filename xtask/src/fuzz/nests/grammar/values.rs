@@ -76,7 +76,7 @@ impl Generator {
     }
 
     /// Several cells of one array, around one place.
-    fn neighbourhood(&mut self, axes: &[Axis], target: Option<usize>) -> Value {
+    pub(super) fn neighbourhood(&mut self, axes: &[Axis], target: Option<usize>) -> Value {
         let (array, axes) = self.source(axes, target);
         let mut sum = Value::cell(self.near(array, &axes));
         for _ in 0..self.rng.u32(1..=4) {
