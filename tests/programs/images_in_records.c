@@ -49,7 +49,7 @@ int main(void) {
   for (int at = 1000; at <= 4000; at += 3000) {
     for (int i = 0; i < CELLS; i++) counts[i] = i;
     struct image *own = (struct image *)(counts + at);
-    
+
     *own = (struct image){0, at == 1000 ? &own->width : counts, 3000, 1};
     halve(own);
     printf("width %d\n", own->width);

@@ -513,9 +513,21 @@ impl Builder {
     }
 
     /// Loads the selected lanes, and zero in the others. A vector of addresses makes it a gather.
-    pub fn masked_load(&self, ty: Type, address: Value, align: u32, mask: Value) -> Value {
+    pub fn masked_load(
+        &self,
+        ty: Type,
+        address: Value,
+        align: u32,
+        mask: Value,
+        scope: Option<AliasScope>,
+    ) -> Value {
         assert!(ty.lanes().is_some() && ty.lanes() == mask.ty().lanes());
-        self.made(unsafe { ffi::polly_rs_masked_load(self.at(), ty.raw(), address.raw(), align, mask.raw()) })
+        let load = self.made(unsafe {
+            ffi::polly_rs_masked_load(self.at(), ty.raw(), address.raw(), align, mask.raw())
+        });
+        scope.inspect(|scope| scope.attach(load));
+        // LLVM 22 would merge a select on the same mask with it, and move it there, past any store.
+        self.freeze(load)
     }
 
     /// Stores the selected lanes. A vector of addresses makes it a scatter.

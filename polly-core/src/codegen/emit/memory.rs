@@ -72,14 +72,10 @@ impl<'a> Memory<'a> {
     fn load_lanes(&self, values: &mut Values, placed: &Placed) -> Value {
         let (element, lanes) = (values.ir.ty(in_memory(placed.cells.ty)), placed.lanes);
         let last = i64::from(lanes) - 1;
-        let read = |memory: &Self, ir: &Ir, ty: Type, address: Value, mask: Option<Value>| {
-            let value = match mask {
-                Some(mask) => ir.masked_load(ty, address, placed.align, mask),
-                None => ir.load(ty, address, placed.align),
-            };
-            let value = memory.in_scope(placed.cells.array, value);
-            // LLVM 22 would merge a select on the same mask with it, and move it there, past any store.
-            if mask.is_some() { ir.freeze(value) } else { value }
+        let array = placed.cells.array;
+        let read = |memory: &Self, ir: &Ir, ty: Type, address: Value, mask: Option<Value>| match mask {
+            Some(mask) => ir.masked_load(ty, address, placed.align, mask, memory.scopes.get(&array).copied()),
+            None => memory.in_scope(array, ir.load(ty, address, placed.align)),
         };
         let read_from = |memory: &Self, values: &mut Values, ty: Type, lane: i64, mask: Option<Value>| {
             let address = memory.address(values, &placed.cells, &placed.dynamics, lane);
@@ -286,7 +282,7 @@ impl<'a> Memory<'a> {
                 let (start, bytes) =
                     (values.guard.param(table.base), offsets(values, &table.entry(&cells.row)));
                 let (ir, mask) = (&values.ir, mask.expect("only masked accesses gather"));
-                ir.masked_load(ir.pointer_type().vector(*lanes), ir.offset(start, bytes), 1, mask)
+                ir.masked_load(ir.pointer_type().vector(*lanes), ir.offset(start, bytes), 1, mask, None)
             }
             _ => self.base(values, cells.array),
         };

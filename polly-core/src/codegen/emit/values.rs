@@ -170,9 +170,8 @@ impl<'a> Values<'a> {
                 bounds.iter().map(|bound| self.index(&bound.into(), Ty::INDEX, lanes)).collect();
             return self.ir.all(all.into_iter().map(|each| self.ir.at_most(each.ty().zero(), each)));
         }
-        let firsts: Vec<_> = bounds.iter().map(|bound| self.scalar(&(&bound.without(LANE)).into())).collect();
+        let first = self.least_in_first_lane(bounds);
         let (ir, slope) = (&self.ir, bounds[0].coefficient(LANE));
-        let first = ir.extreme("smin", firsts);
         let (near, narrow) = match slope.abs() < FAR / i64::from(lanes) {
             true => (
                 ir.extreme("smax", [ir.extreme("smin", [first, ir.int(FAR)]), ir.int(-FAR)]),
@@ -189,11 +188,13 @@ impl<'a> Values<'a> {
     pub fn steady_last_lane(&mut self, constraints: &[Aff]) -> Option<Value> {
         let &(innermost, _) = self.levels.last().filter(|_| self.spare_lanes.is_none())?;
         let is_steady = |bound: &Aff| bound.coefficient(LANE) == -1 && !bound.has(innermost);
-        (!constraints.is_empty() && constraints.iter().all(is_steady)).then(|| {
-            let ends =
-                Vec::from_iter(constraints.iter().map(|bound| self.scalar(&(&bound.without(LANE)).into())));
-            self.ir.extreme("smin", ends)
-        })
+        (!constraints.is_empty() && constraints.iter().all(is_steady))
+            .then(|| self.least_in_first_lane(constraints))
+    }
+
+    fn least_in_first_lane(&mut self, bounds: &[Aff]) -> Value {
+        let firsts = Vec::from_iter(bounds.iter().map(|bound| self.scalar(&(&bound.without(LANE)).into())));
+        self.ir.extreme("smin", firsts)
     }
 
     pub fn holds(&mut self, constraints: &[Aff]) -> Value {

@@ -72,15 +72,14 @@ fn repeats_a_call(cfg: &Cfg, header: BlockId) -> bool {
 /// A store that might change an array's address or size makes LLVM read that in each iteration, and not vectorize.
 fn rereads_its_arrays(cfg: &Cfg, header: BlockId) -> bool {
     let is_fixed = |value: Value| cfg.block_of(value).is_none_or(|block| !cfg.contains(header, block));
-    let latches = || cfg.nodes[header].predecessors.iter().copied().filter(|&id| cfg.contains(header, id));
-    let tests = Vec::from_iter(latches().filter_map(|id| cfg.terminator(id).branch_condition()));
+    let tests = Vec::from_iter(cfg.latches(header).filter_map(|latch| latch.terminator().branch_condition()));
     let is_bound =
         |value: Value| tests.iter().any(|&test| test == value || test.operands().any(|own| own == value));
     let steers = |user: Value| {
         !is_fixed(user) && (user.is(Opcode::LLVMGetElementPtr) || user.is(Opcode::LLVMPHI) || is_bound(user))
     };
     // The guard could not repeat a load that is under a test.
-    let always_run = unique(latches().chain([header]));
+    let always_run = unique(cfg.latches(header).filter_map(|latch| cfg.id(latch)).chain([header]));
     cfg.instructions(&always_run)
         .any(|load| load.is(Opcode::LLVMLoad) && is_fixed(load.operand(0)) && load.users().any(steers))
 }
