@@ -65,6 +65,11 @@ impl Function {
         unsafe { std::ffi::CStr::from_ptr(LLVMGetTarget(self.module())).to_string_lossy().into_owned() }
     }
 
+    pub fn is_little_endian(self) -> bool {
+        use inkwell::llvm_sys::target::{LLVMByteOrder, LLVMByteOrdering, LLVMGetModuleDataLayout};
+        unsafe { LLVMByteOrder(LLVMGetModuleDataLayout(self.module())) == LLVMByteOrdering::LLVMLittleEndian }
+    }
+
     pub fn source_file(self) -> String {
         let mut size = 0;
         unsafe { read_text(LLVMGetSourceFileName(self.module(), &mut size), size) }

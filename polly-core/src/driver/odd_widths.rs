@@ -13,10 +13,7 @@ use crate::frontend::cfg::Cfg;
 
 /// Returns whether there were any.
 pub fn split_accesses(function: Function, cfg: &Cfg) -> bool {
-    let triple = function.target_triple();
-    let is_little_endian =
-        ["x86_64-", "aarch64-", "arm64-", "riscv64-"].iter().any(|start| triple.starts_with(start));
-    let accesses = if is_little_endian { accesses(cfg) } else { Vec::new() };
+    let accesses = if function.is_little_endian() { accesses(cfg) } else { Vec::new() };
     accesses.iter().for_each(|&access| split(&Builder::new(function), access));
     !accesses.is_empty()
 }

@@ -199,6 +199,22 @@ impl Journal {
         });
     }
 
+    /// `note` or `note_in_turn`, for the cells whose bits are set in `lanes`.
+    pub fn note_lanes(self, ir: &Ir, address: Value, lanes: Value, tag: Value, in_turn: bool) {
+        let name = if in_turn { "note_lanes_in_turn" } else { "note_lanes" };
+        self.call(ir, name, [address, lanes, tag], |ir, journal, [address, lanes, tag]| {
+            let (left, bytes) = (ir.variable(lanes), Tag::bytes_of(ir, tag));
+            ir.until_exit(|exit| {
+                let lanes = left.get(ir);
+                exit.unless(ir.is_set(lanes));
+                let lane = ir.intrinsic("cttz", &[lanes.ty()], &[lanes, ir.truth(true)]);
+                let note = if in_turn { Self::note_in_turn } else { Self::note };
+                note(journal, ir, ir.offset(address, ir.mul(lane, bytes)), bytes, tag);
+                left.set(ir, ir.binary(Opcode::LLVMAnd, lanes, ir.sub(lanes, ir.int(1))));
+            });
+        });
+    }
+
     /// After the new loops: keeps what they left, and gives the cells their first values again.
     /// Returns the number of entries.
     pub fn rewind(self, ir: &Ir) -> Value {

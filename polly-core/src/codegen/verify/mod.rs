@@ -18,7 +18,7 @@ use polly_plan::machine::Machine;
 use polly_plan::math::unique;
 use polly_plan::model::{ArrayId, Model, Storage, Ty};
 use shape::Shape;
-use stores::Store;
+use stores::{Extent, Store};
 
 use super::Change;
 use super::guard::Guard;
@@ -169,10 +169,15 @@ impl<'a> Verifier<'a> {
         let ir = &ir.before(store.instruction);
         let ty = store.cell_type().or(target.map(|target| target.1)).unwrap_or(Ty::Int(8));
         let tag = self.tag(target.map(|target| target.0), ty, store.is_copy());
-        for (address, bytes) in store.ranges(ir, tag.bytes) {
-            match is_threaded {
-                true => self.journal.note_in_turn(ir, address, bytes, tag.value(ir)),
-                false => self.journal.note(ir, address, bytes, tag.value(ir)),
+        for (address, extent) in store.ranges(ir, tag.bytes) {
+            match extent {
+                Extent::Lanes(lanes) => {
+                    self.journal.note_lanes(ir, address, lanes, tag.value(ir), is_threaded)
+                }
+                Extent::Bytes(bytes) if is_threaded => {
+                    self.journal.note_in_turn(ir, address, bytes, tag.value(ir))
+                }
+                Extent::Bytes(bytes) => self.journal.note(ir, address, bytes, tag.value(ir)),
             }
         }
     }

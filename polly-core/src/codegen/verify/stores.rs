@@ -21,6 +21,13 @@ enum Data {
     Bytes { count: Value },
 }
 
+/// What a store writes from some address on.
+pub enum Extent {
+    Bytes(Value),
+    /// A bit for each cell, the first lowest.
+    Lanes(Value),
+}
+
 impl Store {
     pub fn all_in(blocks: &[Block]) -> Vec<Self> {
         blocks.iter().flat_map(|block| block.instructions()).filter_map(Self::of).collect()
@@ -55,19 +62,31 @@ impl Store {
         self.value().is_none_or(|value| value.is(Opcode::LLVMLoad) || value.is(Opcode::LLVMBitCast))
     }
 
-    /// Addresses, each with the number of bytes written there.
-    pub fn ranges(self, ir: &Ir, cell_bytes: i64) -> Vec<(Value, Value)> {
-        let lanes = self.value().and_then(|value| value.ty().lanes()).unwrap_or(1);
+    /// Addresses, each with what is written there.
+    pub fn ranges(self, ir: &Ir, cell_bytes: i64) -> Vec<(Value, Extent)> {
+        let (lanes, word) = (self.value().and_then(|value| value.ty().lanes()).unwrap_or(1), ir.int_type(64));
         let lane_address = |lane: u32| match self.address.ty().lanes() {
             Some(_) => ir.lane(self.address, lane),
             None => ir.offset(self.address, ir.int(cell_bytes * i64::from(lane))),
         };
         match self.data {
-            Data::Whole(_) => vec![(self.address, ir.int(cell_bytes * i64::from(lanes)))],
-            Data::Bytes { count } => vec![(self.address, ir.cast(Opcode::LLVMZExt, count, ir.int_type(64)))],
+            Data::Whole(_) => vec![(self.address, Extent::Bytes(ir.int(cell_bytes * i64::from(lanes))))],
+            Data::Bytes { count } => {
+                vec![(self.address, Extent::Bytes(ir.cast(Opcode::LLVMZExt, count, word)))]
+            }
+            // A call for each lane would take longer to compile than the loops themselves.
+            Data::Masked { mask, .. }
+                if self.address.ty().lanes().is_none() && lanes <= 64 && ir.function().is_little_endian() =>
+            {
+                let bits = ir.cast(Opcode::LLVMBitCast, mask, ir.int_type(lanes));
+                vec![(self.address, Extent::Lanes(ir.cast(Opcode::LLVMZExt, bits, word)))]
+            }
             Data::Masked { mask, .. } => (0..lanes)
                 .map(|lane| {
-                    (lane_address(lane), ir.select(ir.lane(mask, lane), ir.int(cell_bytes), ir.int(0)))
+                    (
+                        lane_address(lane),
+                        Extent::Bytes(ir.select(ir.lane(mask, lane), ir.int(cell_bytes), ir.int(0))),
+                    )
                 })
                 .collect(),
         }
