@@ -212,14 +212,25 @@ impl<'a> Context<'a> {
         works.rev().max_by(|(_, a), (_, b)| a.total_cmp(b)).expect("a group has items").0
     }
 
+    /// A statement whose extents stand for all: the first that does not only run at an edge, as under `if (i == 0)`.
+    pub fn typical(&self, items: &[Item]) -> usize {
+        let alike =
+            items.iter().filter(|item| item.counters() == items[0].counters()).map(|item| item.piece.stmt);
+        let most = alike.clone().map(|stmt| self.extents.weight(stmt)).fold(0.0, f64::max);
+        alike
+            .clone()
+            .find(|&stmt| self.extents.weight(stmt) >= TUNING.edge_share * most)
+            .expect("the heaviest")
+    }
+
     /// The likely number of iterations of an axis, within its tile.
     pub fn trips(&self, group: &Group, counter: Var) -> f64 {
-        self.extents.trips(group.items[0].piece.stmt, counter).min(group.axis(counter).most_trips())
+        self.extents.trips(self.typical(&group.items), counter).min(group.axis(counter).most_trips())
     }
 
     /// The loops in this order, each as long as it gets with large data.
     pub fn large_loops(&self, group: &Group, order: impl IntoIterator<Item = Var>) -> Vec<(Var, f64)> {
-        let trips = |counter| self.extents.large_trips(group.items[0].piece.stmt, counter);
+        let trips = |counter| self.extents.large_trips(self.typical(&group.items), counter);
         order
             .into_iter()
             .map(|counter| (counter, trips(counter).min(group.axis(counter).most_trips())))

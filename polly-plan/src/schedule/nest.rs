@@ -91,12 +91,12 @@ impl<'a> PartialNest<'a> {
         log::trace!("{decisions:?} at {cost:?}");
         let width = self.context.machine.lanes(self.context.body(&self.items).widest());
         // Where the source waits for each step of a sum, copies pay even for a single row.
-        let (model, stmt) = (self.context.model, self.context.stmt(&self.items[0]));
+        let (model, typical) = (self.context.model, self.context.typical(&self.items));
+        let stmt = &model.stmts[typical];
         let waits = stmt.place.loops.last().is_some_and(|inner| shape.inner.contains(inner))
             && stmt.target.ty.is_float()
             && !model.is_reduction(stmt);
-        let beyond =
-            |counter: Var, least: i64| self.context.extents.count(self.items[0].piece.stmt, counter) - least;
+        let beyond = |counter: Var, least: i64| self.context.extents.count(typical, counter) - least;
         let is_long = stmt.place.loops.last().filter(|_| waits && !shape.packed().is_empty());
         let is_long = is_long.map(|&sum| beyond(sum, TUNING.overlapped_trips as i64));
         pays_when.extend(shape.lanes.map(|lanes| beyond(lanes, width)));

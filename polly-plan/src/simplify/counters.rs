@@ -55,7 +55,22 @@ pub fn straighten(model: &mut Model, scatters: bool) {
                     .map(|address| varying_terms(&address.substitute(counter, &Poly::from(&shifted(factor)))))
                     .sum::<usize>()
             };
-            let best = [0, -1, 1].into_iter().min_by_key(|&factor| terms(factor)).expect("not empty");
+            // With constant strides, a step along the diagonal is one term of an address, as any other.
+            let subscripts = unique(
+                inside()
+                    .flat_map(|stmt| stmt.accesses(&model.exprs))
+                    .flat_map(|access| access.subscripts.iter().flatten()),
+            );
+            let counters = |factor: i64| {
+                let vars = |own: &&Aff| {
+                    own.substitute(counter, &shifted(factor)).vars().filter(|var| var.is_counter()).count()
+                };
+                subscripts.iter().map(vars).sum::<usize>()
+            };
+            let best = [0, -1, 1]
+                .into_iter()
+                .min_by_key(|&factor| (terms(factor), counters(factor)))
+                .expect("not empty");
             for stmt in model.stmts.iter_mut().filter(|stmt| best != 0 && stmt.place.loops.contains(&counter))
             {
                 stmt.map_vars(&mut model.exprs, &|var| (var == counter).then(|| shifted(best)));

@@ -14,7 +14,7 @@ use crate::budget;
 use crate::math::{Aff, Var, unique};
 use crate::model::{Access, Expr, ExprId, Model, Stmt, Storage};
 
-/// Loops with others inside are split only if `splits_outer`, and only if the test skips all their body.
+/// Loops with others inside are split only if `splits_outer`, and only if the test chooses among those.
 pub fn split_at_skipped_iterations(model: &mut Model, splits_outer: bool) {
     let mut index = 0;
     while index < model.stmts.len() && budget::spend(1) {
@@ -27,8 +27,15 @@ pub fn split_at_skipped_iterations(model: &mut Model, splits_outer: bool) {
         let end = index + model.stmts[index..].iter().take_while(is_inside).count();
         let body = &model.stmts[start..end];
         let is_innermost = body.iter().all(|stmt| stmt.place.loops.last() == Some(&counter));
-        let is_skipped_whole = splits_outer && body.iter().all(|stmt| stmt.place.when.first() == Some(&test));
-        if !is_innermost && !is_skipped_whole {
+        let is_copied_once =
+            |stmt: &Stmt| model.system(&stmt.place.domain).implies_all(&[gap.clone(), -gap.clone()]);
+        let follows_test = |stmt: &Stmt| {
+            stmt.place.when.first() == Some(&test)
+                || stmt.place.loops.last() == Some(&counter)
+                || is_copied_once(stmt)
+        };
+        let chooses_loops = splits_outer && body.iter().all(follows_test);
+        if !is_innermost && !chooses_loops {
             index += 1;
             continue;
         }

@@ -65,7 +65,7 @@ fn size(
     may_pack: bool,
 ) -> Option<RegisterTile> {
     let (machine, exprs, lanes, rows) = (context.machine, &context.model.exprs, shape.lanes?, shape.rows);
-    let (stmt, width) = (group.items[0].piece.stmt, machine.lanes(body.widest()));
+    let (stmt, width) = (context.typical(&group.items), machine.lanes(body.widest()));
     let streams = |id: ExprId| shape.inner.iter().any(|&counter| body.varies(id, counter));
     let lane_loads: Vec<_> = body
         .loads()

@@ -12,12 +12,12 @@
 
 use crate::math::{Aff, Term, Var};
 use crate::model::{Access, Expr, Op};
-use crate::plan::{Loop, Part, Records, Step};
+use crate::plan::{Frame, Loop, Part, Records, Step};
 use crate::schedule::candidate::Candidate;
 use crate::schedule::context::Context;
 use crate::schedule::cost::{self, Arrangement, Body, CACHE_LINE, Cost, Stride};
 use crate::schedule::decision::Decision;
-use crate::schedule::group::{Edge, Group};
+use crate::schedule::group::{Edge, Group, Item};
 use crate::schedule::holds::holds;
 use crate::schedule::nest::PartialNest;
 use crate::schedule::shifts;
@@ -37,6 +37,9 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     let (&inner, outer) = order.split_last()?;
     let (width, side) = (context.machine.lanes(body.widest()), 4 * CACHE_LINE / body.widest().bytes());
     let (mut nest, mut held) = (PartialNest::new(context, &group.items), None);
+    let summed = shape.rows.filter(|rows| {
+        outer.last() == Some(rows) && held_over_rows(context, &group.items, &body, &shape).is_some()
+    });
     let mut loops = Vec::new();
     for (position, &counter) in outer.iter().enumerate() {
         loops.extend(context.large_loops(group, [counter]));
@@ -52,6 +55,11 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
                 }
             }
             loops.push((counter, (2 * side) as f64));
+        }
+        if summed == Some(counter) {
+            nest.open(counter, Step::Tile((2 * shape.row_count).into()), false);
+            held = Some(None);
+            continue;
         }
         let step = if shape.rows == Some(counter) { Step::Rows(shape.row_count) } else { Step::Point };
         if shape.rows == Some(counter) {
@@ -73,6 +81,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         .and_then(|axis| axis.tile)
         .filter(|_| shape.transposed.is_some() && shape.rows.is_some());
     let own = nest.new_loop(inner, step, group.is_parallel_inside(inner, outer));
+    let sums = summed.and_then(|_| held_over_rows(context, &nest.items, &body, &shape));
     // In a narrow strip a tail is rare, and each short run would pay for its mask.
     let is_strip = shape.vectors == 1
         && shape.rows.is_none()
@@ -85,11 +94,16 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
             spans_records: shape.fields.is_some(),
             aligns_stores: shape.transposed.is_none()
                 && has_fixed_bits(&body)
-                && context.extents.trips(group.items[0].piece.stmt, inner) >= TUNING.usual_trips,
+                && context.extents.trips(context.typical(&group.items), inner) >= TUNING.usual_trips,
             ..own
         },
         inner,
     );
+
+    if let Some(rows) = summed {
+        nest.frames.extend(sums);
+        nest.open(rows, Step::Point, false);
+    }
 
     loops.extend(shape.crossing.map_or(context.large_loops(group, [inner]), |_| vec![(inner, side as f64)]));
     loops.extend(shape.rows.map(|rows| (rows, shape.row_count as f64)));
@@ -97,7 +111,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     // Short rows overlap anyway, and the ends of skewed rows run one at a time.
     let least = (TUNING.overlapped_trips as i64).max(4 * skew * shape.row_count);
     let hides_latency = shape.rows.is_some() && shape.lanes.is_none();
-    let stmt = group.items[0].piece.stmt;
+    let stmt = context.typical(&group.items);
     let long_enough = hides_latency.then(|| context.extents.count(stmt, inner) - least);
     // The edges of squares go cell by cell, which is slower than the source while all fits the first level.
     let squares = shape.rows.filter(|_| shape.transposed.is_some()).map(|rows| {
@@ -111,6 +125,25 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
             .deciding(Decision::TileCrossing),
         None => candidate,
     })
+}
+
+/// Rows that add to the same cells share one store, unless they read other rows of that array in between. Then they
+/// become a short loop inside the lanes, around which the cells are held.
+fn held_over_rows(context: &Context, items: &[Item], body: &Body, shape: &Arrangement) -> Option<Frame> {
+    let (rows, lanes) = shape.rows.zip(shape.lanes)?;
+    let is_still = |access: &Access, counter: Var| body.stride(access, counter) == Stride::Zero;
+    let targets = || body.stmts.iter().map(|stmt| &stmt.target);
+    let is_other_row = |read: &Access| {
+        !is_still(read, rows) && !is_still(read, lanes) && targets().any(|target| target.array == read.array)
+    };
+    let applies = shape.crossing.is_none()
+        && shape.fields.is_none()
+        && context.options.tiling
+        && targets().all(|target| is_still(target, rows))
+        && body.loads().any(|(_, read)| is_other_row(read));
+    let reach = context.machine.lanes(body.widest()) * shape.vectors - 1;
+    let held = applies.then(|| holds(context, items, &[rows], &[(lanes, reach)], false))??;
+    matches!(&held, Frame::Hold(cells) if cells.iter().any(|cell| cell.is_written)).then_some(held)
 }
 
 /// Whether a cell gets the same bits alone as in a vector. Otherwise they would vary with its address.
@@ -179,7 +212,7 @@ fn in_order(context: &Context, group: &Group, body: &Body, order: Vec<Var>) -> S
     let latency = cost::latency(context.machine, body, 1, |read| carried.iter().any(|edge| edge.feeds(read)));
     let crossing = crossing(context, group, body, counter, outer);
     // Inside a window's loop, the counter that moves the window is confined to it.
-    let stmt = group.items[0].piece.stmt;
+    let stmt = context.typical(&group.items);
     let is_confined =
         |&window: &Var| context.extents.window_origin(stmt, window).is_some_and(|origin| origin.has(counter));
     let trips = context.trips(group, *outer.iter().find(|window| is_confined(window)).unwrap_or(&counter));
@@ -363,7 +396,7 @@ impl Inner<'_> {
         };
         let most = TUNING.largest_stream_body / (self.operations * stream.shape.vectors).max(1);
         let mut row_count =
-            wanted.min(most).min(context.extents.trips(group.items[0].piece.stmt, rows) as i64);
+            wanted.min(most).min(context.extents.trips(context.typical(&group.items), rows) as i64);
         // A tile that is only a little taller would leave its other rows to a partial group.
         if let Some(tile) = group.axis(rows).tile
             && (row_count..2 * row_count).contains(&tile.size)

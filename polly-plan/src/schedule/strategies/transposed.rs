@@ -26,10 +26,11 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
     if !context.can_vectorize(&body) || !context.options.register_tiling {
         return None;
     }
-    let (machine, stmt) = (context.machine, group.items[0].piece.stmt);
+    let (machine, stmt) = (context.machine, context.typical(&group.items));
     let width = machine.lanes(body.widest());
     let latency = cost::latency(machine, &body, width, |read| group.carries(read));
-    let options = group.parallel().into_iter().flat_map(|lanes| {
+    // Ties go to the rows that lie closest together.
+    let options = body.by_falling_stride(group.parallel()).into_iter().rev().flat_map(|lanes| {
         let shape = Arrangement { lanes: Some(lanes), ..Arrangement::along(inner.clone()) };
         let is_ragged = windows.is_empty() && is_ragged(&body, lanes, along);
         let (rows, trips) = (context.trips(group, lanes), context.trips(group, along));

@@ -40,7 +40,7 @@ pub fn propose(context: &Context, group: &Group) -> Option<Candidate> {
         return None;
     }
     let skew = shifts::between_rows(group, outer, inner, 1)?;
-    let (machine, stmt) = (context.machine, group.items[0].piece.stmt);
+    let (machine, stmt) = (context.machine, context.typical(&group.items));
     let body = context.body(&group.items).slanted(rows, inner, -skew);
     if !context.can_vectorize(&body) {
         return None;
