@@ -19,10 +19,19 @@ pub fn kernel(rng: &mut Rng) -> String {
     let (caller, declaration) = DECLARATIONS[rng.usize(..DECLARATIONS.len())];
     let statements: Vec<_> = (0..rng.u32(1..4)).map(|_| statement(rng)).collect();
     let (open, close) = if rng.u32(..5) == 0 { ("do step = 1, 3", "end do") } else { ("", "") };
-    format!(
-        "! {caller}\ninteger :: n, i, j, k, step\nreal(8) :: s, t\n{declaration}\n{open}\n{}\n{close}",
-        statements.join("\n")
-    )
+    let mut body = format!("{open}\n{}\n{close}", statements.join("\n"));
+    if caller == "allocated" && rng.bool() {
+        body = in_module(&body);
+    }
+    format!("! {caller}\ninteger :: n, i, j, k, step\nreal(8) :: s, t\n{declaration}\n{body}")
+}
+
+/// Lends the arrays to a module. Each `flush` hides from LLVM what that holds.
+fn in_module(body: &str) -> String {
+    let moves = |pattern: &str| ARRAYS.map(|array| pattern.replace('@', array)).join("\n");
+    let (lent, returned) = (moves("call move_alloc(@, shared_@)"), moves("call move_alloc(shared_@, @)"));
+    let names = moves("use shared, only: @ => shared_@");
+    format!("{lent}\nflush(6)\nblock\n{names}\n{body}\nend block\nflush(6)\n{returned}")
 }
 
 pub fn file(kernels: &[String]) -> String {
@@ -32,7 +41,11 @@ pub fn file(kernels: &[String]) -> String {
         routines += &format!("subroutine kernel{index}(n, a, b, c, s)\n{body}\nend subroutine\n");
         cases += &format!("if (chosen() == {index}) call with_{caller}(kernel{index})\n");
     }
-    format!("{SUPPORT}module kernels\ncontains\n{routines}end module\nuse driver\nuse kernels\n{cases}end\n")
+    let shared =
+        "module shared\nreal(8), allocatable :: shared_a(:, :), shared_b(:, :), shared_c(:, :)\nend module\n";
+    format!(
+        "{SUPPORT}{shared}module kernels\nuse shared\ncontains\n{routines}end module\nuse driver\nuse kernels\n{cases}end\n"
+    )
 }
 
 fn statement(rng: &mut Rng) -> String {
@@ -78,7 +91,10 @@ fn section(rng: &mut Rng) -> String {
 
 fn cell(rng: &mut Rng, counters: &[&str]) -> String {
     let usual = if rng.u32(..4) == 0 { [pick(rng, counters), pick(rng, counters)] } else { ["i", "j"] };
-    let subscripts = usual.map(|counter| format!("{counter}{}", pick(rng, &["", "", "", " - 1", " + 1"])));
+    let subscripts = usual.map(|counter| match rng.u32(..16) {
+        0 => pick(rng, &["1", "n", "n - 1"]).to_owned(),
+        _ => format!("{counter}{}", pick(rng, &["", "", "", " - 1", " + 1"])),
+    });
     format!("{}({})", pick(rng, &ARRAYS), subscripts.join(", "))
 }
 
@@ -92,16 +108,26 @@ fn nest(rng: &mut Rng) -> String {
     let mut text = String::new();
     for (depth, counter) in counters.iter().enumerate() {
         let outer = if depth == 0 { "n - 1" } else { counters[depth - 1] };
-        let range = pick(rng, &["2, n - 1", "2, n - 1", "2, n - 1", "n - 1, 2, -1", "2, @", "@ + 1, n - 1"]);
+        let range = pick(
+            rng,
+            &["2, n - 1", "2, n - 1", "2, n - 1", "n - 1, 2, -1", "2, @", "2, @ - 1", "@ + 1, n - 1"],
+        );
         text += &format!(
             "do {counter} = {}\n",
-            if depth == 0 { "2, n - 1".to_owned() } else { range.replace('@', outer) }
+            if depth == 0 {
+                pick(rng, &["2, n - 1", "2, n - 1", "n - 1, 2, -1"]).to_owned()
+            } else {
+                range.replace('@', outer)
+            }
         );
     }
     for _ in 0..rng.u32(1..3) {
         let (target, value) = (cell(rng, &counters), expression(rng, |rng| cell(rng, &counters)));
-        let test =
-            if rng.u32(..4) == 0 { format!("if ({} > 0.5d0) ", cell(rng, &counters)) } else { String::new() };
+        let test = match rng.u32(..12) {
+            0..3 => format!("if ({} > 0.5d0) ", cell(rng, &counters)),
+            3 => format!("if (i {}) ", pick(rng, &["/= j", "== 2", "== n - 1"])),
+            _ => String::new(),
+        };
         text += &format!(
             "t = 0.25d0 * ({value})\n{test}{target} = {}\n",
             pick(rng, &["t", "t", "@ + t / n"]).replace('@', &target)

@@ -112,6 +112,10 @@ impl Generator {
         if self.uses(Feature::Folded) {
             return self.folded(index, size);
         }
+        if self.uses(Feature::Edges) {
+            let inward = self.pick(&[0, 0, 1]);
+            return if self.rng.bool() { Index::Constant(inward) } else { last.offset(-inward) };
+        }
         if self.uses(Feature::DataSubscripts) {
             return self.loaded_subscript(axis);
         }

@@ -56,7 +56,9 @@ features! {
     Scaled: 10, 25;
     /// Subscripts that are clamped, mirrored, periodic, halved, chosen or wrapped.
     Folded: 16, 25;
-    /// One mirrored subscript in two statements.
+    /// Subscripts of the first or the last row, or of one beside it.
+Edges: 10, 20;
+/// One mirrored subscript in two statements.
     Mirrors: 2, 60;
     /// Subscripts from memory.
     DataSubscripts: 12, 30;

@@ -140,6 +140,9 @@ impl Generator {
         if [Feature::Peaks, Feature::Residuals].into_iter().any(|feature| generator.uses(feature)) {
             generator.element = generator.pick(&[Element::F64, Element::F32]);
         }
+        if generator.dialect.has(Feature::Edges) && generator.rng.bool() {
+            generator.layout = Layout::Rows;
+        }
         // Only an integer can be both data and an index.
         if generator.dialect.has(Feature::Cancellation) {
             generator.element = generator.pick(&[Element::I32, Element::I32, Element::I64]);

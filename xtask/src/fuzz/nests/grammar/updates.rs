@@ -106,9 +106,9 @@ impl Generator {
         let (here, change) = (self.fresh_cell(&axes, Contents::Any), self.new_scalar());
         self.written.push(here.array);
         let mut value = self.neighbourhood(&axes, Some(here.array));
-        for back in axes.len() - self.pick(&[1, 2, 2, 2])..axes.len() {
+        for (back, axis) in axes.iter().enumerate().rev().take(self.pick(&[1, 2, 2, 2])) {
             let mut before = here.clone();
-            before.subscripts[back] = axes[back].index.clone().offset(-axes[back].least.min(1));
+            before.subscripts[back] = axis.index.clone().offset(-axis.least.min(1));
             value = value.with(self.pick(&[Add, Subtract]), Value::cell(before));
         }
         let mut block = vec![
