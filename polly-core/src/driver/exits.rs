@@ -12,6 +12,7 @@ use llvm_bridge::{Block, Builder, Function, IntPredicate, Opcode, Value};
 use rustc_hash::FxHashSet;
 
 use crate::frontend::cfg::{BlockId, Cfg};
+use crate::frontend::threading::common_sum;
 
 /// A branch that leaves a loop for `exit` when the comparison has the outcome `leaves_if`.
 #[derive(Clone, Copy, PartialEq)]
@@ -39,18 +40,19 @@ pub fn merge_copied_tests(function: Function, cfg: &Cfg) -> bool {
 
 fn merge(function: Function, cfg: &Cfg, header: BlockId) -> Option<()> {
     let (_, latch) = cfg.entry_and_latch(header)?;
-    if let Some((exiting, _)) = cfg.main_exit(header) {
-        return (exiting == latch).then(|| leave_through_latch(function, cfg, header, latch))?;
+    if cfg.main_exit(header).is_some() {
+        return leave_through_latch(function, cfg, header, latch);
     }
     let tests: Vec<_> =
         cfg.loops[&header].blocks.iter().filter_map(|&id| Some((id, exit_test(cfg, header, id)?))).collect();
     let &(_, test) = tests.iter().find(|(_, test)| !cfg.nodes[test.exit].is_doomed)?;
     let copies: Vec<_> = tests.iter().filter(|(_, other)| *other == test).map(|&(id, _)| id).collect();
-    // The latch gets new ways in, on which it must find all that it uses.
+    // The latch gets new ways in, on which it must find all that it uses. It can compute the next counter itself.
     let above = cfg.nodes[latch].dominator?;
     let has_phis = |id: BlockId| cfg.nodes[id].block.phis().next().is_some();
-    if has_phis(latch)
-        || has_phis(test.exit)
+    let sums = cfg.nodes[latch].block.phis().map(|phi| Some((phi, common_sum(cfg, phi)?)));
+    let sums: Vec<_> = sums.collect::<Option<_>>()?;
+    if has_phis(test.exit)
         || !copies.iter().all(|&copy| cfg.dominates(above, copy))
         || !cfg.nodes[latch].predecessors.iter().all(|&id| cfg.terminator(id).is(Opcode::LLVMBr))
         || can_avoid(cfg, header, latch, &copies)
@@ -59,6 +61,17 @@ fn merge(function: Function, cfg: &Cfg, header: BlockId) -> Option<()> {
     }
 
     let (builder, block) = (Builder::new(function), |id: BlockId| cfg.nodes[id].block);
+    for (phi, sum) in sums {
+        builder.move_before(
+            block(latch).instructions().find(|own| !own.is(Opcode::LLVMPHI)).expect("its branch"),
+        );
+        let (base, step) = (sum.operand(0), sum.operand(1));
+        phi.replace_with(if sum.has_nsw() {
+            builder.add_nsw(base, step)
+        } else {
+            builder.binary(Opcode::LLVMAdd, base, step)
+        });
+    }
     let merged = builder.new_block("polly.exit_test");
     cfg.nodes[latch]
         .predecessors

@@ -28,7 +28,7 @@ use cfg::Cfg;
 use concessions::Concessions;
 pub use ir::names::Names;
 pub use ir::pointers::root_pointer;
-pub use ir::{cfg, descriptors, folding, locals, operations, region, temporaries};
+pub use ir::{cfg, descriptors, folding, locals, operations, region, temporaries, threading};
 use llvm_bridge::{Function, Host};
 pub use output::Links;
 use output::Output;
@@ -36,9 +36,10 @@ use polly_plan::model::Model;
 use polly_plan::verdict::Stop;
 use prover::{Assumptions, Prover};
 use region::Region;
+use rustc_hash::FxHashMap;
 use scope::Scope;
 use shapes::unit_strides;
-use symbols::SymbolTable;
+use symbols::{SymbolTable, Symbolizer};
 
 /// The function that regions are taken from.
 pub struct Source<'a> {
@@ -75,9 +76,11 @@ fn lift_with(scope: &Scope, mut concessions: Concessions) -> (Result<Model, Stop
     for _ in 0..=MOST_RETRIES {
         let (mut output, mut symbols) = (Output::default(), SymbolTable::new(&concessions));
         let outcome = attempt(scope, &mut output, &mut symbols);
-        let fixed_rows = symbols.rows_read_apart(&output.model);
-        if concessions.fixed_rows.is_empty()
-            && !fixed_rows.is_empty()
+        // An attempt that is refused may not have met them all.
+        let mut fixed_rows = Symbolizer::new(scope, &mut output, &mut symbols).rows_read_apart();
+        fixed_rows.extend(&concessions.fixed_rows);
+        if fixed_rows.len() > concessions.fixed_rows.len()
+            && concessions.fixed_rows.len() <= MOST_RETRIES
             && let whole @ (Ok(_), _) = lift_with(scope, Concessions { fixed_rows, ..concessions.clone() })
         {
             return whole;
@@ -101,15 +104,28 @@ fn lift_with(scope: &Scope, mut concessions: Concessions) -> (Result<Model, Stop
     first_failure.expect("there was an attempt")
 }
 
+/// LLVM leaves ways that no iteration takes. Their subscripts may lie anywhere, which would spoil an array's shape.
+fn remove_unreached_statements(model: &mut Model) {
+    let mut stmts = std::mem::take(&mut model.stmts);
+    let mut known = FxHashMap::default();
+    stmts.retain(|stmt| {
+        *known.entry(stmt.place.domain.clone()).or_insert_with_key(|domain| !model.system(domain).is_empty())
+    });
+    model.stmts = stmts;
+}
+
 fn attempt(scope: &Scope, output: &mut Output, symbols: &mut SymbolTable) -> Result<(), Stop> {
     let mut assumptions = Assumptions::default();
     let itinerary = walk::write_statements(scope, output, symbols, &mut assumptions)?;
+    remove_unreached_statements(&mut output.model);
     polly_plan::simplify::remove_dead_statements(&mut output.model);
     log::trace!("as walked:\n{}", output.model);
     output.links.likely_unit_strides = unit_strides::of_vectors(scope, symbols, &output.model);
     let contiguous = unit_strides::in_descriptors(scope, symbols, &output.model);
+    let further = unit_strides::further(scope, symbols, &output.model, &contiguous);
     let mut prover = Prover::new(&mut output.model, &symbols.dynamics, &mut assumptions);
     unit_strides::assume(&mut prover, &contiguous);
+    unit_strides::assume_whole_elements(&mut prover, &further);
     unit_strides::count_in_elements(prover.model);
     let extents = shapes::find(&mut prover)?;
     guard::assemble(scope, output, symbols, assumptions, &itinerary, &extents)?;

@@ -1,11 +1,13 @@
 //! A region within its function: what lies inside, and which values from outside it may use.
 
 use llvm_bridge::{Opcode, Value};
+use polly_plan::budget;
 use rustc_hash::FxHashSet;
 
 use super::Source;
 use super::cfg::{BlockId, Cfg};
 use super::ir::pointers::root_pointer;
+use super::operations::{Callee, classify_call};
 use super::region::Region;
 
 pub struct Scope<'a> {
@@ -31,7 +33,7 @@ impl<'a> Scope<'a> {
                 pending.extend(value.operands());
             }
         }
-        polly_plan::budget::spend(scope.feeding.len() as u64);
+        budget::spend(scope.feeding.len() as u64);
         scope
     }
 
@@ -70,6 +72,57 @@ impl<'a> Scope<'a> {
             && cfg.dominates(block, start)
             && !cfg.nodes[block].header.is_some_and(is_foreign)
             && (self.feeding.contains(&instruction) || is_near())
+    }
+
+    /// The last load before the region that it computes from, and that has the same address and type.
+    pub fn feeding_load_like(&self, load: Value) -> Option<Value> {
+        let is_like = |own: &Value| {
+            own.is(Opcode::LLVMLoad) && own.operand(0) == load.operand(0) && own.ty() == load.ty()
+        };
+        budget::spend(self.feeding.len() as u64 / 8);
+        let reads = Vec::from_iter(
+            self.feeding.iter().copied().filter(is_like).filter(|&own| self.is_available(own)),
+        );
+        let block = reads.iter().filter_map(|&read| self.cfg.block_of(read)).max()?;
+        self.cfg.nodes[block].block.instructions().filter(|own| reads.contains(own)).last()
+    }
+
+    /// Whether, on all ways from an instruction before the region to its start, nothing synchronizes, frees or writes
+    /// memory but the stores that `is_harmless` accepts.
+    pub fn is_quiet_since(&self, instruction: Value, is_harmless: impl Fn(Value) -> bool) -> bool {
+        let is_quiet = |own: Value| {
+            use Opcode::*;
+            budget::spend(1)
+                && match own.opcode() {
+                    Some(LLVMLoad) => own.is_plain_access(),
+                    Some(LLVMStore) => own.is_plain_access() && is_harmless(own),
+                    Some(LLVMCall) if own.callee().is_some() => matches!(
+                        classify_call(self.source.host, own),
+                        Ok(Callee::Hint | Callee::Intrinsic(_) | Callee::CheckedSqrt | Callee::Function(_))
+                    ),
+                    Some(
+                        LLVMCall | LLVMInvoke | LLVMCallBr | LLVMAtomicRMW | LLVMAtomicCmpXchg | LLVMFence
+                        | LLVMVAArg,
+                    ) => false,
+                    _ => true,
+                }
+        };
+        let cfg = self.cfg;
+        let Some((home, (entry, _))) =
+            cfg.block_of(instruction).zip(cfg.entry_and_latch(self.region.nests[0]))
+        else {
+            return false;
+        };
+        let (mut pending, mut seen) = (vec![entry], FxHashSet::from_iter([home]));
+        while let Some(id) = pending.pop() {
+            if seen.insert(id) {
+                if !cfg.nodes[id].block.instructions().all(is_quiet) {
+                    return false;
+                }
+                pending.extend(&cfg.nodes[id].predecessors);
+            }
+        }
+        cfg.nodes[home].block.instructions().skip_while(|&own| own != instruction).all(is_quiet)
     }
 
     /// The values between the region's nests that later code uses, or that a later region may find
@@ -112,7 +165,7 @@ impl<'a> Scope<'a> {
                 let repeats = to <= id && (!self.cfg.loops.contains_key(&to) || self.cfg.contains(to, goal));
                 repeats || !self.region.contains(to)
             };
-            if !polly_plan::budget::spend(1) || successors.is_empty() || successors.iter().any(misses) {
+            if !budget::spend(1) || successors.is_empty() || successors.iter().any(misses) {
                 return false;
             }
             pending.extend(successors);

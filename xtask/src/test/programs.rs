@@ -4,7 +4,7 @@
 //! `expect: new` in a program demands that some nest ran its new loops, and `expect: original` that
 //! some guard failed. A line `expect remark: TEXT` demands that of some remark. All apply to the configuration `UNPROFITABLE`. Under `PINNED`, which has the
 //! default options, every program but those of `NO_GAIN` must run new loops. `expect: gain` asks for that in
-//! any folder.
+//! any folder, and then also of each nest that starts on a line with `must gain`.
 
 use std::fs;
 use std::path::Path;
@@ -173,6 +173,14 @@ fn compare(
         flags += " -g";
     }
     let text = fs::read_to_string(source)?;
+    // What LLVM's own passes make of a nest depends on their version.
+    let is_marked = |(_, line): &(usize, &str)| {
+        line.contains("must gain") && *configuration == PINNED && toolchain.version == 22
+    };
+    let marked = Vec::from_iter((1..).zip(text.lines()).filter(is_marked).map(|(number, _)| number));
+    if !marked.is_empty() {
+        flags += " -gline-tables-only";
+    }
     let remark = text
         .lines()
         .find_map(|line| line.split_once("expect remark: "))
@@ -193,6 +201,14 @@ fn compare(
         ensure!(run.status.success(), "{on}ended with {}\n{}", run.status, process::head(&run.stderr));
         if let Some(difference) = report::difference(expected, &run.stdout) {
             bail!("{on}{difference}");
+        }
+        for number in &marked {
+            let place = format!("{}:{number}:", paths::name(source));
+            let mut own = report::monitor_lines(&run.stderr).filter(|line| line.contains(&place));
+            ensure!(
+                own.any(|line| report::nests(line).new > 0),
+                "the nest on line {number} never ran new loops"
+            );
         }
         nests = report::nests(&run.stderr);
     }

@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use llvm_bridge::Value;
 use polly_plan::math::{Aff, Poly, Term, Var, unique};
-use polly_plan::model::{Anchor, Place, Purpose, Span, Storage, Table, TableRows, Test, Ty};
+use polly_plan::model::{
+    Anchor, Expr, Op, ParamDef, Place, Purpose, Span, Storage, Table, TableRows, Test, Ty,
+};
 use polly_plan::verdict::{Refusal, Stop};
 
 use super::GuardBuilder;
@@ -30,6 +32,8 @@ pub struct Claim<'a> {
     pub accesses: Vec<Value>,
     /// Whether it is read only by the guard, before the new loops store anything.
     pub is_read_first: bool,
+    /// Whether the source has read part of it before the region, and may have given that another type since.
+    pub was_read_before: bool,
     /// For the entries of a table: its layout, and the bytes of an entry that are read.
     pub field: Option<(Table, Range<i64>)>,
     /// Whether it is the cell of one parameter.
@@ -71,8 +75,11 @@ impl<'a> GuardBuilder<'a> {
                 Storage::Memory(base) => self.claim_memory(extent, base),
                 Storage::Rows(table) => {
                     let rows = self.rows_used(table)?;
+                    self.compare_earlier_rows(&rows);
                     let entries = self.symbols.dynamics.rows().filter(|entry| entry.table == rows.table);
-                    claims.push(self.claim_table(&rows, 0, entries.map(|entry| entry.load).collect()));
+                    let loads = Vec::from_iter(entries.map(|entry| entry.load));
+                    let was_read_before = loads.iter().any(|&load| self.scope.inside(load).is_none());
+                    claims.push(Claim { was_read_before, ..self.claim_table(&rows, 0, loads) });
                     let footprint = &mut self.output.model.array_mut(extent.array).footprint;
                     *footprint =
                         footprint.take().map(|bytes| bytes.times(rows.last.clone() - rows.first.clone() + 1));
@@ -133,6 +140,7 @@ impl<'a> GuardBuilder<'a> {
             stores: extent.sites.iter().filter(|site| site.writes).map(origin).collect(),
             accesses: extent.sites.iter().map(origin).collect(),
             is_read_first: false,
+            was_read_before: false,
             field: None,
             is_parameter: false,
             could_be_errno: extent.sites.iter().any(|site| matches!(site.access.ty, Ty::Int(..=32))),
@@ -151,9 +159,24 @@ impl<'a> GuardBuilder<'a> {
                 .exprs
                 .are_exhaustive(&alike.map(|(_, there)| &there.when[..]).collect::<Vec<_>>())
         };
-        let certain = unique(
-            loads.iter().filter(is_certain).map(|(entry, place)| (entry.row.clone(), &place.domain[..])),
+        // Under `i != j` a load is sure to run on both sides of the diagonal.
+        let beside_diagonals = |(entry, place): &&(RowPointer, Place)| {
+            let parts = place.when.iter().try_fold(vec![place.domain.clone()], |parts, &test| {
+                let Expr::NonZero(gap) = &self.output.model.exprs[test] else { return None };
+                let sides = |part: &Vec<Aff>| {
+                    [gap.complement(), gap.clone() - 1].map(|side| [&part[..], &[side]].concat())
+                };
+                Some(parts.iter().flat_map(sides).collect())
+            });
+            let row = entry.row.clone();
+            parts.into_iter().flatten().map(move |part| (row.clone(), part))
+        };
+        let sides = Vec::from_iter(
+            loads.iter().filter(|(_, place)| (1..=2).contains(&place.when.len())).flat_map(beside_diagonals),
         );
+        let certain =
+            loads.iter().filter(is_certain).map(|(entry, place)| (entry.row.clone(), &place.domain[..]));
+        let certain = unique(certain.chain(sides.iter().map(|(row, domain)| (row.clone(), &domain[..]))));
         let mut doubtful =
             itinerary.doubtful_rows.iter().filter(|(entry, _)| entry.table == table).peekable();
         if let Some((entry, _)) = doubtful.peek().filter(|_| certain.is_empty()) {
@@ -172,6 +195,27 @@ impl<'a> GuardBuilder<'a> {
             }
         }
         Ok(rows)
+    }
+
+    /// The new loops read the table even for a row whose pointer the source has read before the region.
+    fn compare_earlier_rows(&mut self, rows: &TableRows) {
+        let (scope, symbols) = (self.scope, self.symbols);
+        let is_earlier =
+            |entry: &&RowPointer| entry.table == rows.table && scope.inside(entry.load).is_none();
+        for entry in symbols.dynamics.rows().filter(is_earlier) {
+            let (row, before) = (Term::from(&entry.row), self.output.outside_scalar(entry.load, Ty::Pointer));
+            let (model, offset) = (&mut self.output.model, entry.table.entry(&entry.row));
+            let param = model.param(ParamDef::Load { base: entry.table.base, offset, align: 1 }, Ty::Pointer);
+            let now = model.exprs.add(Expr::Index(Ty::Pointer, param.into()));
+            let is_same = model.exprs.apply(Op::ICmp("eq"), Ty::BOOL, &[before, now]);
+            let mut prover = self.prover();
+            prover.require(
+                Term::min([row.clone() - rows.first.clone(), rows.last.clone() - row]),
+                Purpose::Rows,
+            );
+            prover.add_check(Test::Holds(is_same), Purpose::Rows);
+            self.entries_read_last.push(param);
+        }
     }
 
     /// The rows of a table that the guard may read. The original reads the first and the last of
@@ -198,6 +242,7 @@ impl<'a> GuardBuilder<'a> {
             stores: Vec::new(),
             accesses,
             is_read_first: false,
+            was_read_before: false,
             field: None,
             is_parameter: false,
             could_be_errno: false,

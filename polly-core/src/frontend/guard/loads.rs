@@ -12,6 +12,7 @@ use polly_plan::model::{Anchor, Check, Op, ParamDef, Purpose, Span, Storage, Tes
 use polly_plan::verdict::{Refusal, Stop};
 
 use super::GuardBuilder;
+use super::late_loads::LATE;
 use crate::frontend::cfg::BlockId;
 use crate::frontend::descriptors;
 use crate::frontend::prover::WalkPosition;
@@ -23,22 +24,35 @@ pub type LoadTimes = BTreeMap<Var, WalkPosition>;
 
 impl<'a> GuardBuilder<'a> {
     pub(super) fn schedule_loads(&mut self) -> Result<LoadTimes, Stop> {
-        let mut times = LoadTimes::new();
+        let (mut times, mut late) = (LoadTimes::new(), Vec::new());
         // A parameter is younger than those that its address needs, so these have their times.
         for param in unique(self.output.model.loads_behind(self.assumptions.steady.clone())) {
             budget::check()?;
-            let time = self.earliest_time(param, &times).ok_or_else(|| self.refuse_load(param))?;
+            let operands = self.output.model.loads_behind(self.output.model.operands_of(param));
+            let has_address = operands.iter().all(|operand| times.contains_key(operand));
+            let time = has_address.then(|| self.earliest_time(param, &times)).flatten();
+            let is_needed_before = |time: WalkPosition| {
+                self.assumptions
+                    .checks
+                    .iter()
+                    .any(|own| own.position < time && own.needs_any(&self.output.model, &[param]))
+            };
+            let Some(time) = time.filter(|&time| !is_needed_before(time)) else {
+                late.push(param);
+                continue;
+            };
             times.insert(param, time);
             self.compare_with_earlier_value(param, time);
         }
+        self.postpone_loads(&late)?;
         // A stale parameter could steer a later load astray, so it is vouched for first.
         let latest = times.values().copied().max().unwrap_or(0);
-        for &param in times.keys() {
+        for &param in times.keys().chain(&late) {
             for hoisted in self.walked_loads(param) {
                 if let Some(inner) = self.loops_of(hoisted).last() {
                     self.output.model.loops[inner.index()].reloads = true;
                 }
-                if self.position(hoisted) + 1 < latest {
+                if self.position(hoisted) + 1 < latest && !late.contains(&param) {
                     self.protect(
                         hoisted,
                         self.loops_of(hoisted),
@@ -54,6 +68,7 @@ impl<'a> GuardBuilder<'a> {
                 }
             }
         }
+        times.extend(late.into_iter().map(|param| (param, LATE)));
         Ok(times)
     }
 
@@ -132,11 +147,15 @@ impl<'a> GuardBuilder<'a> {
         let loads = self.walked_loads(param);
         let operands = self.output.model.loads_behind(self.output.model.operands_of(param));
         let possible = operands.iter().map(|operand| times[operand]).max().unwrap_or(0);
-        let unconditional = loads.iter().filter(|hoisted| hoisted.load.is_speculatable_load());
+        let was_read = self.symbols.loads.earlier_value(param).is_some_and(|earlier| earlier.is_still_mapped);
+        let unconditional = loads.iter().filter(|hoisted| was_read || hoisted.load.is_speculatable_load());
         let anytime = unconditional.filter_map(|hoisted| self.address_time(hoisted, times)).min();
         let time = anytime
-            .or_else(|| loads.iter().find_map(|hoisted| self.time_in_first_iteration(hoisted, times)))
-            .or_else(|| self.time_in_descriptor(&loads, times))?;
+            .or_else(|| self.time_in_first_iteration(loads.first()?, times))
+            .or_else(|| self.time_in_descriptor(&loads, times))
+            .or_else(|| {
+                loads.iter().skip(1).find_map(|hoisted| self.time_in_first_iteration(hoisted, times))
+            })?;
         Some(time.max(possible))
     }
 
@@ -238,7 +257,7 @@ impl<'a> GuardBuilder<'a> {
     }
 
     /// The stores to an array that come before a position, and that a load might read.
-    fn earlier_stores<'e>(
+    pub(super) fn earlier_stores<'e>(
         &self,
         extent: &'e Extent,
         hoisted: &HoistedLoad,

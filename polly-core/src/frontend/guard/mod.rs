@@ -2,16 +2,18 @@
 
 mod claims;
 mod indices;
+mod late_loads;
 mod loads;
 mod order;
 mod overlap;
 mod stripes;
 mod types;
 
+use polly_plan::math::Var;
 use polly_plan::verdict::Stop;
 
 use super::output::Output;
-use super::prover::{Assumptions, Prover};
+use super::prover::{Assumptions, Prover, WalkPosition};
 use super::scope::Scope;
 use super::shapes::Extent;
 use super::symbols::SymbolTable;
@@ -27,6 +29,8 @@ struct GuardBuilder<'a> {
     assumptions: Assumptions,
     /// The scan that vouches for the sizes which the other scans trust.
     size_protection: Option<polly_plan::model::Test>,
+    /// Entries of tables that are known to be there only once all else has been tested.
+    entries_read_last: Vec<Var>,
 }
 
 pub fn assemble<'a>(
@@ -37,13 +41,22 @@ pub fn assemble<'a>(
     itinerary: &'a Itinerary,
     extents: &'a [Extent],
 ) -> Result<(), Stop> {
-    let mut builder =
-        GuardBuilder { scope, symbols, itinerary, extents, output, assumptions, size_protection: None };
+    let mut builder = GuardBuilder {
+        scope,
+        symbols,
+        itinerary,
+        extents,
+        output,
+        assumptions,
+        size_protection: None,
+        entries_read_last: Vec::new(),
+    };
     let mut claims = builder.claim_arrays()?;
-    let times = builder.schedule_loads()?;
+    let mut times = builder.schedule_loads()?;
     claims.extend(builder.claim_parameters(&times)?);
     builder.keep_apart(claims)?;
     builder.move_temporaries_to_scratch()?;
+    builder.entries_read_last.iter().for_each(|&param| _ = times.entry(param).or_insert(WalkPosition::MAX));
     builder.order_checks(&times)
 }
 

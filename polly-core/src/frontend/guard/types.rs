@@ -42,7 +42,8 @@ impl<'a> Types<'a> {
             accesses: one_for_each_tag(&claim.accesses),
             is_read_first: claim.is_read_first,
             is_inlined: one_for_each_tag(&claim.accesses).iter().any(is_inlined),
-            keeps_types: claim.stores.iter().all(|&store| follows_load(scope, store)),
+            keeps_types: !claim.was_read_before
+                && claim.stores.iter().all(|&store| follows_load(scope, store)),
             names_variables: one_for_each_tag(&claim.accesses).iter().all(is_variable),
         });
         Self { scope, claims: types.collect() }

@@ -1,6 +1,6 @@
 //! A function's blocks, dominators and loops, by number.
 
-use llvm_bridge::{Block, Function, Opcode, Value};
+use llvm_bridge::{Block, Function, IntPredicate, Opcode, Value};
 use rustc_hash::FxHashMap;
 
 /// Blocks are numbered in reverse post-order. A loop goes by the number of its header.
@@ -134,7 +134,7 @@ impl Cfg {
     }
 
     /// The block, then those that dominate it, nearest first.
-    pub fn dominators(&self, id: BlockId) -> impl Iterator<Item = BlockId> {
+    pub fn dominators(&self, id: BlockId) -> impl Iterator<Item = BlockId> + Clone {
         std::iter::successors(Some(id), |&id| self.nodes[id].dominator)
     }
 
@@ -166,7 +166,27 @@ impl Cfg {
         let exits = tests.filter_map(|id| {
             Some((id, *self.nodes[id].successors.iter().find(|&&to| !self.contains(header, to))?))
         });
-        exits.min_by_key(|&(_, to)| self.nodes[to].is_doomed)
+        let last = exits.clone().min_by_key(|&(_, to)| self.nodes[to].is_doomed)?;
+        // Jump threading lets the last iteration leave at an earlier copy of the test, as `k > 0` before `0..k`.
+        let wanted = self.comparison_of_exit(last);
+        let is_copy = |&exit: &(BlockId, BlockId)| {
+            wanted.is_some() && !self.nodes[exit.1].is_doomed && self.comparison_of_exit(exit) == wanted
+        };
+        exits.filter(is_copy).last().or(Some(last))
+    }
+
+    /// The test as if it were signed, and whether the edge is taken when it holds.
+    fn comparison_of_exit(&self, (from, to): (BlockId, BlockId)) -> Option<(IntPredicate, [Value; 2], bool)> {
+        use IntPredicate::*;
+        let test = self.terminator(from).branch_condition().filter(|test| test.is(Opcode::LLVMICmp))?;
+        let predicate = match test.int_predicate() {
+            LLVMIntUGT => LLVMIntSGT,
+            LLVMIntUGE => LLVMIntSGE,
+            LLVMIntULT => LLVMIntSLT,
+            LLVMIntULE => LLVMIntSLE,
+            other => other,
+        };
+        Some((predicate, [test.operand(0), test.operand(1)], self.nodes[from].successors[0] == to))
     }
 
     /// The depth of the deepest nest that runs only if this edge is taken.

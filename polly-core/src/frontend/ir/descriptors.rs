@@ -60,6 +60,15 @@ pub fn is_extent(function: Function, value: Value) -> bool {
     {
         return is_extent(function, value.operand(0));
     }
+    is_of_dimension(function, value, EXTENT)
+}
+
+/// Whether it is the distance in bytes between neighbours in some dimension.
+pub fn is_stride(function: Function, value: Value) -> bool {
+    is_of_dimension(function, value, STRIDE)
+}
+
+fn is_of_dimension(function: Function, value: Value, field: i64) -> bool {
     let offset = field_of(function, value).filter(|_| is_member(value)).map(|(_, offset)| offset);
-    offset.is_some_and(|offset| offset > DIMENSIONS && (offset - DIMENSIONS) % DIMENSION_BYTES == EXTENT)
+    offset.is_some_and(|offset| offset > DIMENSIONS && (offset - DIMENSIONS) % DIMENSION_BYTES == field)
 }

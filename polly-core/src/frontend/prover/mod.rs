@@ -29,6 +29,12 @@ pub struct PendingCheck {
     pub check: Check,
 }
 
+impl PendingCheck {
+    pub fn needs_any(&self, model: &Model, params: &[Var]) -> bool {
+        model.params_behind(model.params_of(&self.check.test)).iter().any(|own| params.contains(own))
+    }
+}
+
 /// What the guard will have to see to.
 #[derive(Default)]
 pub struct Assumptions {

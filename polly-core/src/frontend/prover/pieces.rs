@@ -56,6 +56,14 @@ impl Prover<'_> {
         Some(maximum)
     }
 
+    /// Has the guard test that one of the domains has a point. Returns whether that can be.
+    pub fn require_point_in_any(&mut self, domains: Vec<Vec<Aff>>) -> bool {
+        let witnesses = domains.into_iter().filter_map(sure_to_have_point);
+        let margin = |conditions: Vec<Aff>| Term::min(conditions.iter().map(Term::from).chain([0.into()]));
+        let margins = Vec::from_iter(witnesses.map(margin).filter(|margin| !self.is_refuted(margin)));
+        (!margins.is_empty()).then(|| self.require(Term::max(margins), Purpose::Path)).is_some()
+    }
+
     /// The values of a polynomial, each with the further constraints under which it has it. None unless they
     /// cover the domain.
     pub fn cases(&mut self, poly: &Poly, domain: &[Aff]) -> Option<Vec<(Aff, Vec<Aff>)>> {

@@ -4,7 +4,7 @@ use llvm_bridge::Value;
 use polly_plan::math::{Aff, Poly, Term, Var, unique};
 use polly_plan::model::{Access, Model, ParamDef, Purpose, Storage};
 
-use crate::frontend::ir::descriptors::{DIMENSIONS, STRIDE};
+use crate::frontend::ir::descriptors::{DIMENSION_BYTES, DIMENSIONS, STRIDE};
 use crate::frontend::ir::pointers::field_of;
 use crate::frontend::prover::Prover;
 use crate::frontend::scope::Scope;
@@ -42,6 +42,49 @@ pub fn in_descriptors(scope: &Scope, symbols: &SymbolTable, model: &Model) -> Ve
         strides.iter().all(|(other, offset)| other.param != stride.param || (other == stride && *offset == 0))
     };
     unique(strides.iter().map(|&(stride, _)| stride).filter(|stride| stride.value > 1 && is_plain(stride)))
+}
+
+/// The strides of the further dimensions of those arrays, each with the size of an element.
+pub fn further(
+    scope: &Scope,
+    symbols: &SymbolTable,
+    model: &Model,
+    firsts: &[UnitStride],
+) -> Vec<(Var, i64)> {
+    let field = |param: Var| field_of(scope.source.function, *symbols.origins.get(&param)?);
+    let mut strides = Vec::new();
+    for (descriptor, first, size) in
+        firsts.iter().filter_map(|own| field(own.param).map(|(descriptor, at)| (descriptor, at, own.value)))
+    {
+        let is_further = |&param: &Var| {
+            field(param).is_some_and(|(own, at)| {
+                own == descriptor && at > first && (at - first) % DIMENSION_BYTES == 0
+            })
+        };
+        for access in model.accesses() {
+            let counts_bytes = |&param: &Var| access.offset.coefficient(param).content() % size != 0;
+            strides.extend(
+                access
+                    .offset
+                    .vars()
+                    .into_iter()
+                    .filter(counts_bytes)
+                    .filter(is_further)
+                    .map(|param| (param, size)),
+            );
+        }
+    }
+    unique(strides)
+}
+
+/// Has the guard test that they step by whole elements. Otherwise two cells could share some of their bytes, for
+/// all that subscripts show, and none could stay in a register.
+pub fn assume_whole_elements(prover: &mut Prover, strides: &[(Var, i64)]) {
+    for &(bytes, size) in strides {
+        let whole = prover.model.name_formula(Term::from(bytes).over(size)) * size;
+        prover.require((&(whole.clone() - bytes)).into(), Purpose::Shape);
+        prover.model.map_accesses(|access| access.map_address(&|var| (var == bytes).then(|| whole.clone())));
+    }
 }
 
 /// The steps of vectors, as in `x[i * incx]`: each moves an access along an innermost loop, and is

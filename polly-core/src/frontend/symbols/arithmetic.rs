@@ -65,7 +65,7 @@ impl Symbolizer<'_> {
             LLVMGetElementPtr => self.address(value),
             LLVMSelect if let Some(same) = self.needless_choice(value) => Some(same),
             LLVMSelect if let Some(bound) = self.bound_unless_empty(value) => Some(bound),
-            LLVMLoad if inside.is_none() => self.repeated_read(value, ty),
+            LLVMLoad if inside.is_none() => self.fixed_row(value).or_else(|| self.repeated_read(value, ty)),
             _ if inside.is_none() => self.clamped_size(value),
             LLVMCall | LLVMAlloca if ty == Ty::Pointer => self.temporary(value),
             LLVMSRem | LLVMURem => self.remainder(value).or_else(|| self.remainder_of_data(value)),

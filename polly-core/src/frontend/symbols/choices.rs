@@ -150,7 +150,12 @@ impl Symbolizer<'_> {
         let is_count = size.poly.any(Var::is_counter)
             && value.ty().kind() == TypeKind::Int(64)
             && value.users().any(counts_down);
-        let is_remainder = (value.operand(0).is(Opcode::LLVMPHI) || is_count)
+        let is_bound = name == "umax"
+            && floor == 1
+            && value
+                .users()
+                .all(|user| user.is(Opcode::LLVMICmp) && user.int_predicate() == IntPredicate::LLVMIntEQ);
+        let is_remainder = (value.operand(0).is(Opcode::LLVMPHI) || is_count || is_bound)
             && (0..=1).contains(&floor)
             && size.poly.as_aff().is_some_and(|form| {
                 form.vars().any(Var::is_param)

@@ -5,6 +5,7 @@ use polly_plan::math::{Poly, Term};
 use polly_plan::model::Ty;
 
 use super::{Form, Symbol, Symbolizer};
+use crate::frontend::descriptors;
 
 impl Symbolizer<'_> {
     pub(super) fn quotient(&mut self, value: Value, ty: Ty) -> Option<Symbol> {
@@ -38,6 +39,12 @@ impl Symbolizer<'_> {
         // Two shifts by the same amount narrow a value, and the first is then meant to wrap.
         let narrows =
             operand.is(LLVMShl) && !operand.has_nsw() && operand.operand(1).as_int() == Some(amount);
+        if opcode == LLVMAShr && !narrows {
+            let whole = self.in_whole_elements(dividend.clone(), divisor);
+            if whole.poly != dividend.poly && whole.poly.content() % divisor == 0 {
+                return Some(Symbol { poly: whole.poly.divide_coefficients(divisor), ..whole });
+            }
+        }
         if dividend.poly.is_invariant() && (narrows || !value.is_exact()) {
             return None;
         }
@@ -50,6 +57,24 @@ impl Symbolizer<'_> {
             truncates: opcode != LLVMAShr,
         };
         Some(self.varying(value, form, [dividend]))
+    }
+
+    /// flang finds a column by dividing a sum of multiples of strides. Needs each of those to step by whole elements, so
+    /// that a fixed column, as in `a(i, n)`, has the same parameters as one that a counter selects.
+    fn in_whole_elements(&mut self, mut bytes: Symbol, size: i64) -> Symbol {
+        for stride in bytes.poly.vars() {
+            let is_stride = |&origin: &Value| descriptors::is_stride(self.scope.source.function, origin);
+            if self.table.origins.get(&stride).is_some_and(is_stride)
+                && bytes.poly.coefficient(stride).content() % size != 0
+            {
+                let whole = Poly::from(&self.output.model.name_formula(Term::from(stride).over(size))) * size;
+                if bytes.poly.coefficient(stride).fits_product(&whole) {
+                    bytes.poly = bytes.poly.substitute(stride, &whole);
+                    bytes.needs.add_margin(whole - stride);
+                }
+            }
+        }
+        bytes
     }
 
     /// For a 64-bit value whose lower half is zero, the upper half modulo its range.

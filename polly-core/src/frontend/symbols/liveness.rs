@@ -59,12 +59,16 @@ impl Symbolizer<'_> {
     fn way_for_odd_strides(&mut self, branch: BlockId) -> Option<BlockId> {
         let (scope, test) = (self.scope, self.scope.cfg.terminator(branch).branch_condition()?);
         let ways = &scope.cfg.nodes[branch].successors;
-        let has_copy =
-            |&to: &BlockId| !scope.leaves_early(branch, to) && scope.cfg.nest_behind(branch, to) > 0;
-        let odd = ways
-            .iter()
-            .all(has_copy)
-            .then(|| [true, false].into_iter().find(|&truth| is_odd_stride(test, truth)))??;
+        let odd = [true, false].into_iter().find(|&truth| is_odd_stride(test, truth))?;
+        for &way in ways {
+            // The odd ways of earlier tests may lead to the same copy.
+            let mut others = scope.cfg.nodes[way].predecessors.iter().filter(|&&from| from != branch);
+            let is_only_way = others.all(|&from| {
+                from < way && !scope.cfg.dominates(branch, from) && !self.edge_is_live(from, way)
+            });
+            (is_only_way && !scope.leaves_early(branch, way) && scope.cfg.nodes[way].deepest_nest > 0)
+                .then_some(())?;
+        }
         self.invariant(test).map(|_| ways[usize::from(!odd)])
     }
 

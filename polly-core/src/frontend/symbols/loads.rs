@@ -3,10 +3,10 @@
 use llvm_bridge::{Opcode, Value};
 use polly_plan::budget;
 use polly_plan::math::{Poly, Var, gcd};
-use polly_plan::model::{Model, ParamDef, Table, Ty};
+use polly_plan::model::{ParamDef, Table, Ty};
 use rustc_hash::FxHashMap;
 
-use super::{Form, Needs, RowPointer, Symbol, SymbolTable, Symbolizer};
+use super::{Form, Needs, RowPointer, Symbol, Symbolizer};
 use crate::frontend::ir::pointers::{is_field, root_pointer};
 use crate::frontend::operations::scalar_type;
 
@@ -45,6 +45,8 @@ pub struct EarlierValue {
     symbol: Symbol,
     /// From the parameter. The guard tests that it is zero.
     pub difference: Poly,
+    /// It was read from the same cell, and nothing since can have freed that.
+    pub is_still_mapped: bool,
 }
 
 #[derive(Default)]
@@ -77,31 +79,13 @@ impl Loads {
     }
 }
 
-impl SymbolTable {
-    /// Where a branch fixes a counter, LLVM reads that row's pointer from a fixed place. As an array of its
-    /// own, the row would overlap its table's.
-    pub fn rows_read_apart(&self, model: &Model) -> FxHashMap<Value, i64> {
-        let stride = |hoisted: &HoistedLoad| {
-            let ParamDef::Load { base, offset, .. } = &model.params[hoisted.param.index()].def else {
-                return None;
-            };
-            let is_base = matches!(hoisted.role, LoadRole::Invariant(_))
-                && model.is_pointer(hoisted.param)
-                && hoisted
-                    .load
-                    .users()
-                    .all(|user| !user.is(Opcode::LLVMPtrToInt) && !user.is(Opcode::LLVMICmp));
-            let has_entry = |table: &&Table| {
-                table.base == *base
-                    && (offset.clone() - &table.offset)
-                        .as_constant()
-                        .is_some_and(|gap| gap % table.stride == 0)
-            };
-            let table = self.dynamics.rows().map(|entry| &entry.table).filter(|_| is_base).find(has_entry)?;
-            Some((hoisted.load, table.stride))
-        };
-        self.loads.hoisted.iter().filter_map(stride).collect()
-    }
+pub(super) fn entry_at(load: Value, base: Var, offset: &Poly, stride: i64) -> RowPointer {
+    let row = offset
+        .filter(|monomial, step| !monomial.is_empty() && step % stride == 0)
+        .divide_coefficients(stride)
+        + offset.constant().div_euclid(stride);
+    let table = Table { base, offset: offset.clone() - row.clone() * stride, stride };
+    RowPointer { table, row, load }
 }
 
 impl Symbolizer<'_> {
@@ -120,11 +104,8 @@ impl Symbolizer<'_> {
         if self.seems_overwritten(load) || self.table.temporaries.contains(&base) {
             return None;
         }
-        let symbol = if let Some(&stride) = self.table.fixed_rows.get(&load).filter(|_| offset.is_invariant())
-        {
-            let row = offset.constant().div_euclid(stride);
-            let table = Table { base, offset: offset - row * stride, stride };
-            self.varying(load, Form::Row(RowPointer { table, row: row.into(), load }), [])
+        let symbol = if let Some(row) = self.fixed_row(load) {
+            row
         } else if offset.is_invariant() {
             let now = self.hoist(load, ty, base, offset, LoadRole::Invariant(address.needs.clone()));
             let earlier = self.earlier_value(load, now, &address.poly);
@@ -167,7 +148,9 @@ impl Symbolizer<'_> {
 
     fn earlier_value(&mut self, load: Value, now: Var, address: &Poly) -> Option<Symbol> {
         if !self.table.loads.earlier.contains_key(&now) {
-            let before = self.earlier_read(load, address).or(self.table.loads.expected.get(&load).copied());
+            let read = self.earlier_read(load, address);
+            let is_still_mapped = read.is_some_and(|read| self.scope.is_quiet_since(read, |_| true));
+            let before = read.or(self.table.loads.expected.get(&load).copied());
             // An equal pointer from memory is not based on a `restrict` argument, and has none of its promises.
             let is_restricted = |root: Value| {
                 root.argument_number().is_some()
@@ -177,7 +160,7 @@ impl Symbolizer<'_> {
             let earlier = before.filter(|&before| !is_restricted(root_pointer(before))).and_then(|before| {
                 let symbol = self.symbol(before).filter(|symbol| symbol.poly.is_invariant())?;
                 let difference = self.cancel_pointers(Symbol::exactly(symbol.poly.clone() - now))?.poly;
-                Some(EarlierValue { symbol: Symbol { exact: true, ..symbol }, difference })
+                Some(EarlierValue { symbol: Symbol { exact: true, ..symbol }, difference, is_still_mapped })
             });
             self.table.loads.earlier.insert(now, earlier);
         }
@@ -186,7 +169,15 @@ impl Symbolizer<'_> {
 
     /// A load before the region from the same address, in a function that does not store there.
     fn earlier_read(&mut self, load: Value, address: &Poly) -> Option<Value> {
-        let root = Some(root_pointer(load.operand(0))).filter(|root| !root.is_constant())?;
+        let root = root_pointer(load.operand(0));
+        if root.is_constant() {
+            // A global has users all over the module, and is often set earlier in the same function.
+            let is_elsewhere = |store: Value| root_pointer(store.operand(1)) != root;
+            return self
+                .scope
+                .feeding_load_like(load)
+                .filter(|&read| self.scope.is_quiet_since(read, is_elsewhere));
+        }
         let fields = root.users().take(4 * MOST_FIELD_USES).filter(|&user| is_field(user));
         let (scope, mut found) = (self.scope, Vec::new());
         for pointer in fields.take(MOST_FIELD_USES).chain([root]).collect::<Vec<_>>() {
@@ -260,12 +251,7 @@ impl Symbolizer<'_> {
         let stride = varying
             .map(|var| offset.coefficient(var).as_constant().filter(|_| is_piecewise_affine(var)))
             .try_fold(0, |stride, step| Some(gcd(stride, step?)))?;
-        let row = offset
-            .filter(|monomial, step| !monomial.is_empty() && step % stride == 0)
-            .divide_coefficients(stride)
-            + offset.constant().div_euclid(stride);
-        let table = Table { base, offset: offset.clone() - row.clone() * stride, stride };
-        Some(RowPointer { table, row, load })
+        Some(entry_at(load, base, offset, stride))
     }
 
     /// What it takes for a loaded pointer to be a given row of the table that `entry` is from.
@@ -281,7 +267,7 @@ impl Symbolizer<'_> {
         if address.poly != offset.clone() + entry.table.base || entry.row.any(Var::is_dynamic) {
             return None;
         }
-        if self.scope.inside(load).is_none() {
+        if self.scope.inside(load).is_none() && !self.table.fixed_rows.contains_key(&load) {
             // It was read before the region, and may have changed since. The table is still there.
             let offset = Some(offset).filter(Poly::is_invariant)?;
             let now = self.hoist(entry.load, Ty::Pointer, entry.table.base, offset, LoadRole::TableEntry);

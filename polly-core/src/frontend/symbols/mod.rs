@@ -8,6 +8,7 @@ mod choices;
 mod conditions;
 mod division;
 mod dynamics;
+mod fixed_rows;
 mod flattened;
 mod liveness;
 mod loads;

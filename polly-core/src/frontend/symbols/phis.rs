@@ -2,7 +2,7 @@
 
 use llvm_bridge::{Opcode, Value};
 use polly_plan::budget;
-use polly_plan::math::{Poly, Var};
+use polly_plan::math::{Aff, Poly, Var};
 
 use super::trips::PhiEnds;
 use super::{Form, Needs, RowPointer, Symbol, Symbolizer};
@@ -189,6 +189,21 @@ impl Symbolizer<'_> {
             (Some(low), Some(high)) if low == high && low.abs() < 1 << 20 => Some(Poly::from(low)),
             _ => None,
         };
-        difference.map(&fixed).is_zero()
+        if difference.map(&fixed).is_zero() {
+            return true;
+        }
+        // The last iteration of a loop, or the first of one that goes down, has its counter at a bound.
+        let at_bound = |rest: Poly, bound: &Aff| {
+            let is_unit = |&(var, step): &(Var, i64)| var.is_counter() && step.abs() == 1 && rest.has(var);
+            let &(counter, step) = bound.terms().iter().rfind(|term| is_unit(term))?;
+            let value = Poly::from(&(bound.without(counter) * -step));
+            (rest.coefficient(counter).fits_product(&value) && system.implies(&-bound.clone()))
+                .then(|| rest.substitute(counter, &value))
+        };
+        let rest = place
+            .domain
+            .iter()
+            .rfold(difference, |rest, bound| at_bound(rest.clone(), bound).unwrap_or(rest));
+        rest.map(&fixed).is_zero()
     }
 }
