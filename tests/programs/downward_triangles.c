@@ -67,6 +67,18 @@ KERNEL void by_length(size_t n, double a[][n], double b[][n]) {
     }
 }
 
+KERNEL void fold(int n, const double *bases, int pairs[][n]) {
+  for (int i = n - 1; i >= 0; i--) /* must gain */
+    for (int j = i + 1; j < n; j++) {
+      int most = pairs[i][j - 1] > pairs[i + 1][j] ? pairs[i][j - 1] : pairs[i + 1][j];
+      int closed = pairs[i + 1][j - 1] + (bases[i] < bases[j]) - 2 * (i + 9 > j);
+      if (closed > most) most = closed;
+      for (int k = i + 1; k < j; k++)
+        if (pairs[i][k] + pairs[k + 1][j] > most) most = pairs[i][k] + pairs[k + 1][j];
+      pairs[i][j] = most;
+    }
+}
+
 KERNEL void distances(int n, double a[][n], double b[][n]) {
   for (int i = 0; i < n; i++) /* must gain */
     for (int j = 0; j < n; j++) {
@@ -105,6 +117,8 @@ int main(void) {
     SHOW(solve(n, a, b)), SHOW(solve_and_scale(n, a, b)), SHOW(multiply(n, a, b));
     SHOW(until_either(9, 2, n, a, b)), SHOW(until_either(-3, 2, n, a, b)), SHOW(until_either(-2, -7, n, a, b));
     SHOW(by_rows(n, a, b)), SHOW(by_columns(n, a, b)), SHOW(by_length(n, a, b)), SHOW(distances(n, a, b));
+    for (int i = 0; i < n * n; i++) ((int *)b)[i] = i % 5 - 3;
+    fold(n, a, b), bench_digest_i32("fold", b, n * n);
     fill(whole[0], MOST), eliminate(n), bench_digest_f64("eliminate", whole[0], MOST * MOST);
   }
   free(a), free(b);

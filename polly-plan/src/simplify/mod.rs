@@ -12,6 +12,7 @@ mod copies;
 mod counters;
 pub mod dead;
 mod diagonal;
+mod extremes;
 mod fills;
 mod flow;
 mod forward;
@@ -110,6 +111,7 @@ pub fn restructure(model: &mut Model, isl: &isl::Ctx) -> Result<(), Stop> {
     rewrite!(blocks::join_blocks(model))?;
     rewrite!(pivots::keep_copies(model, isl))?;
     rewrite!(maxima::spread(model, isl))?;
+    rewrite!(extremes::start_afresh(model, isl))?;
     rewrite!(tallies::defer(model));
     rewrite!(triangles::separate(model));
     rewrite!(private::mark_fresh_arrays(model, isl))?;

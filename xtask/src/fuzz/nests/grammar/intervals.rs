@@ -39,9 +39,10 @@ impl Generator {
         let whole = Place::Cell(cell(&first, &last));
         let best = if self.chance(30) { Place::Scalar(self.new_scalar()) } else { whole.clone() };
         let mut block = Vec::new();
-        if best != whole || self.rng.bool() {
-            let inner = Value::cell(cell(&first.clone().offset(1), &last.clone().offset(-1)));
-            let start = if self.rng.bool() { self.constant() } else { inner };
+        if best != whole || self.chance(75) {
+            let inner =
+                Value::cell(cell(&first.clone().offset(self.pick(&[0, 1])), &last.clone().offset(-1)));
+            let start = if self.chance(25) { self.constant() } else { inner };
             block.push(Statement::Assign(best.clone(), None, start));
         }
         let gap = self.pick(&[1, 1, 0]);
