@@ -32,6 +32,7 @@ pub use ir::{cfg, descriptors, folding, locals, operations, region, temporaries,
 use llvm_bridge::{Function, Host};
 pub use output::Links;
 use output::Output;
+use polly_plan::math::{Aff, System};
 use polly_plan::model::Model;
 use polly_plan::verdict::Stop;
 use prover::{Assumptions, Prover};
@@ -106,12 +107,10 @@ fn lift_with(scope: &Scope, mut concessions: Concessions) -> (Result<Model, Stop
 
 /// LLVM leaves ways that no iteration takes. Their subscripts may lie anywhere, which would spoil an array's shape.
 fn remove_unreached_statements(model: &mut Model) {
-    let mut stmts = std::mem::take(&mut model.stmts);
     let mut known = FxHashMap::default();
-    stmts.retain(|stmt| {
-        *known.entry(stmt.place.domain.clone()).or_insert_with_key(|domain| !model.system(domain).is_empty())
-    });
-    model.stmts = stmts;
+    // Without the facts: the guard reads memory before it has tested them all, and must know each store until then.
+    let is_reached = |domain: &Vec<Aff>| !System::of(domain).is_empty();
+    model.stmts.retain(|stmt| *known.entry(stmt.place.domain.clone()).or_insert_with_key(is_reached));
 }
 
 fn attempt(scope: &Scope, output: &mut Output, symbols: &mut SymbolTable) -> Result<(), Stop> {

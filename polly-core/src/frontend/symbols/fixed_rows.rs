@@ -5,7 +5,6 @@
 //! still holds it.
 
 use llvm_bridge::{Opcode, Value};
-
 use polly_plan::math::{Aff, Var};
 use polly_plan::model::{Access, Model, Stmt, Storage, Table};
 use rustc_hash::FxHashMap;
