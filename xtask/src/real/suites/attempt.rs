@@ -2,10 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use serde_json::Value;
 use walkdir::WalkDir;
 
 use super::compile_times::CompileTimes;
@@ -31,7 +32,7 @@ pub struct Attempt {
 impl Attempt {
     pub fn new(toolchain: &Toolchain, suite: &Suite, label: &str, options: &str) -> Result<Self> {
         let source = debian_source::fetch(suite.package)?;
-        let folder = paths::target().join("suites").join(suite.package).join(label);
+        let folder = folder(suite, label);
         println!("Building and testing {} in {}", suite.package, folder.display());
         if folder.exists() {
             fs::remove_dir_all(&folder)?;
@@ -43,9 +44,10 @@ impl Attempt {
         )?;
 
         let compilers = CompileTimes::install(toolchain, &folder)?;
+        let polly_rs = || Command::new(toolchain.plugin.with_file_name("polly-rs"));
         let run = |step: &str, script: &str| -> Result<bool> {
             let log = File::create(folder.join(format!("{step}.log")))?;
-            let mut command = Command::new(toolchain.plugin.with_file_name("polly-rs"));
+            let mut command = polly_rs();
             command
                 .args(["build", "--"])
                 .args(OBEY_FILE_MODES.iter().filter(|_| packages::is_root()))
@@ -61,6 +63,11 @@ impl Attempt {
         attempt.passed.extend(run("test", &test)?.then(|| "the whole suite".to_owned()));
         attempt.times = CompileTimes::read(&folder)?;
         attempt.read_logs(&folder)?;
+        let profile = profile(suite, label);
+        if profile.exists() {
+            let report = process::capture(polly_rs().arg("report").arg(profile).arg("--json"))?;
+            attempt.note_profile(&serde_json::from_str(&report.stdout)?);
+        }
         Ok(attempt)
     }
 
@@ -91,6 +98,24 @@ impl Attempt {
             nests.extend(report::number(message, key).filter(|&runs| runs > 0.0).map(|_| place.to_owned()));
         }
     }
+
+    fn note_profile(&mut self, report: &Value) {
+        for nest in report["nests"].as_array().into_iter().flatten() {
+            let guards = nest["failed_guards"].as_array().into_iter().flatten();
+            let failures: u64 = guards.filter_map(|guard| guard["failures"].as_u64()).sum();
+            if nest["outcome"] == "optimized" && nest["runs"].as_u64() > Some(failures) {
+                self.ran.insert(format!("{}:{}:{}", nest["file"], nest["line"], nest["column"]));
+            }
+        }
+    }
+}
+
+fn folder(suite: &Suite, label: &str) -> PathBuf {
+    paths::target().join("suites").join(suite.package).join(label)
+}
+
+pub fn profile(suite: &Suite, label: &str) -> PathBuf {
+    folder(suite, label).join("profile")
 }
 
 fn flags() -> [(&'static str, String); 3] {
@@ -131,6 +156,8 @@ fn passed_test(line: &str) -> Option<&str> {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::json;
+
     use super::Attempt;
 
     #[test]
@@ -145,5 +172,17 @@ mod tests {
         assert!(attempt.passed.iter().eq(["x: DGE routines", "x: all", "x: three"]));
         assert!(attempt.ran.iter().eq(["a.c:3:5 (f)"]) && attempt.compared.is_empty());
         assert_eq!(attempt.faults.len(), 1);
+    }
+
+    #[test]
+    fn a_profile_gives_the_nests_whose_guards_passed() {
+        let nest = |line: u32, outcome: &str, failures: u32| {
+            let guards = json!([{ "failures": failures }, { "failures": 1 }]);
+            json!({ "file": "a.c", "line": line, "column": 5, "outcome": outcome, "runs": 3, "failed_guards": guards })
+        };
+        let nests = [nest(1, "optimized", 1), nest(2, "optimized", 2), nest(3, "left-alone", 0)];
+        let mut attempt = Attempt::default();
+        attempt.note_profile(&json!({ "nests": nests }));
+        assert!(attempt.ran.iter().eq([r#""a.c":1:5"#]));
     }
 }

@@ -54,31 +54,33 @@ impl Suite {
         format!("debian-{}", self.package)
     }
 
+    /// The monitor's lines would fail such a test, so a profile counts the nests.
+    fn reads_stderr(&self) -> bool {
+        self.package == "flac"
+    }
+
     pub fn check(&self, toolchain: &Toolchain, tally: &Tally) -> Result<()> {
         install_tools(toolchain)?;
         let plain = Attempt::new(toolchain, self, "plain", "-polly=false")?;
         ensure!(!plain.passed.is_empty(), "no test passes without the plugin");
-        let verified = format!("-polly-verify {MONITORING}");
-        // One of FLAC's tests compares standard error, and has changed nests only without thresholds.
-        let counted = if self.package == "flac" { "-polly-verify" } else { &verified };
-        for (label, options) in
-            [("default", verified.clone()), ("unprofitable", format!("{counted} {UNPROFITABLE}"))]
-        {
+        for (label, thresholds) in [("default", ""), ("unprofitable", UNPROFITABLE)] {
+            let counting = match self.reads_stderr() {
+                true => format!("-polly-profile={}", attempt::profile(self, label).display()),
+                false => MONITORING.to_owned(),
+            };
+            let options = format!("-polly-verify {counting} {thresholds}");
             let outcome = Attempt::new(toolchain, self, label, &options).and_then(|own| {
                 let lost: Vec<_> = plain.passed.difference(&own.passed).collect();
                 ensure!(lost.is_empty(), "these pass only without the plugin: {lost:?}");
                 ensure!(own.faults.is_empty(), "{:#?}", own.faults);
-                let nests = match options.contains(MONITORING) {
-                    true => format!(
-                        "new loops ran in {} nests, and were compared in {}",
-                        own.ran.len(),
-                        own.compared.len()
-                    ),
-                    false => "nests are not counted".to_owned(),
+                let compared = match self.reads_stderr() {
+                    true => String::new(),
+                    false => format!(", and were compared in {}", own.compared.len()),
                 };
                 let note = format!(
-                    "{} tests pass; {nests}; compiles in {:.2} times the plain {:.0} s",
+                    "{} tests pass; new loops ran in {} nests{compared}; compiles in {:.2} times the plain {:.0} s",
                     own.passed.len(),
+                    own.ran.len(),
                     own.times.total() / plain.times.total(),
                     plain.times.total(),
                 );
