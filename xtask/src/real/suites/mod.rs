@@ -98,8 +98,12 @@ impl Suite {
 fn install_tools(toolchain: &Toolchain) -> Result<()> {
     toolchain.install_flang()?;
     let programs = ["cmake", "make", "autoconf", "automake", "gettext", "pkg-config", "time"];
-    let libraries =
-        [("libogg-dev", "libogg.so"), ("libblas-dev", "libblas.so"), ("liblapack-dev", "liblapack.so")];
+    let libraries = [
+        ("libogg-dev", "libogg.so"),
+        ("libtiff-dev", "libtiff.so"),
+        ("libblas-dev", "libblas.so"),
+        ("liblapack-dev", "liblapack.so"),
+    ];
     let programs = programs.map(|name| Package::with_program(name, name));
     let libraries = libraries.map(|(name, library)| Package::with_library(name, library));
     packages::require(
