@@ -1,5 +1,7 @@
 //! A function's blocks, dominators and loops, by number.
 
+use std::collections::BTreeSet;
+
 use llvm_bridge::{Block, Function, IntPredicate, Opcode, Value};
 use rustc_hash::FxHashMap;
 
@@ -140,6 +142,18 @@ impl Cfg {
 
     pub fn dominates(&self, above: BlockId, below: BlockId) -> bool {
         self.dominators(below).find(|&id| id <= above) == Some(above)
+    }
+
+    /// Whether there is a way between two blocks that takes no back edge.
+    pub fn leads_to(&self, from: BlockId, to: BlockId) -> bool {
+        let mut reached = BTreeSet::from([from]);
+        while let Some(id) = reached.pop_first().filter(|&id| id <= to) {
+            if id == to {
+                return true;
+            }
+            reached.extend(self.nodes[id].successors.iter().filter(|&&next| next > id));
+        }
+        false
     }
 
     pub fn latches(&self, header: BlockId) -> impl Iterator<Item = Block> {

@@ -49,7 +49,7 @@ impl Region {
         let last = *self.nests.last()?;
         let parent = cfg.loops[&last].parent;
         let mut ways = vec![vec![cfg.main_exit(last)?.1]];
-        let mut best: Option<Vec<BlockId>> = None;
+        let (mut best, mut usual_nests) = (None::<Vec<BlockId>>, Vec::new());
         while let Some(way) = ways.pop() {
             let end = *way.last()?;
             if cfg.loops.get(&end).is_some_and(|next| next.parent == parent) {
@@ -64,6 +64,7 @@ impl Region {
                     let is_usual = !is_side_copy(cfg, next) && !way.windows(2).any(is_odd);
                     (cfg.loops[&next].source_height, is_usual, usize::MAX - way.len())
                 };
+                usual_nests.extend(matches!(rank(&way), (2.., true, _)).then_some(end));
                 best = best.filter(|best| rank(best) >= rank(&way)).or(Some(way));
             } else if way.len() < LONGEST_WAY
                 && cfg.nodes[end].header == parent
@@ -80,6 +81,10 @@ impl Region {
         }
         let way = best?;
         let next = *way.last()?;
+        // The guard would demand that the nest between does not run, and both would lose their own new loops.
+        if usual_nests.iter().any(|&other| other != next && cfg.leads_to(other, next)) {
+            return None;
+        }
         let blocks =
             polly_plan::math::unique([self.blocks.as_slice(), &way, &cfg.loops[&next].blocks].concat());
         Some(Self { nests: [self.nests.as_slice(), &[next]].concat(), blocks })

@@ -225,12 +225,15 @@ impl<'a> Prover<'a> {
             return parts.iter().all(|part| self.is_refuted(part));
         }
         let facts = self.model.system(&[]);
-        let is_size = |param: Var| matches!(facts.range(&param.into()), (Some(0..), None));
+        // An array of fixed size may have bounded it already.
+        let is_size =
+            |param: Var| matches!(facts.range(&param.into()), (Some(0..), None | Some(USUAL_SIZE..)));
         margin.estimates(true).iter().any(|high| match high.as_aff() {
             Some(high) => {
                 let sizes = high.vars().filter(|&param| high.coefficient(param) < 0 && is_size(param));
                 let usual: Vec<_> = sizes.map(|size| Aff::from(size) - USUAL_SIZE).collect();
-                facts.clone().and_all(&usual).and(high).is_empty()
+                let at_usual = facts.clone().and_all(&usual);
+                if at_usual.is_empty() { facts.clone() } else { at_usual }.and(high).is_empty()
             }
             // It is below zero at the usual sizes, and only falls from there.
             None if high.constant() < LARGEST_FACT && high.largest_coefficient() < LARGEST_FACT => {
