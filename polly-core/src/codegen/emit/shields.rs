@@ -23,7 +23,7 @@ impl Runner<'_, '_> {
         if op == Op::FAdd && matches!(self.exprs[expr], Expr::Const(_, 0)) {
             return self.values.reuse(key("fence"), |values| values.ir.at_entry().fence(value));
         }
-        let Op::Call(call, _) = op else { return value };
+        let Op::Call(call, errno) = op else { return value };
         let model = self.links.value(call);
         let is_unknown = |node: &Expr| match node {
             Expr::Index(_, form) => form.any(Var::is_param),
@@ -34,8 +34,9 @@ impl Runner<'_, '_> {
             && model.intrinsic().is_some_and(|name| name.starts_with("log"));
         if !ty.is_float() || model.operand(index).is_constant() {
             value
-        } else if is_guarded_logarithm {
-            self.values.reuse(key("pinned"), |values| pinned(&values.ir, value))
+        } else if is_guarded_logarithm || errno.is_some() {
+            // Where a test shows that a library call is harmless, LLVM makes it an intrinsic, and may then lift that too.
+            self.values.reuse(Key::Pinned(call, value), |values| pinned(&values.ir, value))
         } else if value.is_constant() || !self.exprs.any(expr, is_unknown) {
             // LLVM would fold the call, and `pow(x, 2.0)` is not `x * x`.
             self.values.reuse(key("fence"), |values| values.ir.fence(value))
