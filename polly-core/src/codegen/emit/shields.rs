@@ -23,6 +23,10 @@ impl Runner<'_, '_> {
         if op == Op::FAdd && matches!(self.exprs[expr], Expr::Const(_, 0)) {
             return self.values.reuse(key("fence"), |values| values.ir.at_entry().fence(value));
         }
+        // LLVM feels free to lift a remainder above its test, yet makes it a call of `fmod`, which can set `errno`.
+        if op == Op::FRem && !value.is_constant() {
+            return self.values.reuse(Key::Pinned(op, index, value), |values| pinned(&values.ir, value));
+        }
         let Op::Call(call, errno) = op else { return value };
         let model = self.links.value(call);
         let is_unknown = |node: &Expr| match node {
@@ -36,7 +40,7 @@ impl Runner<'_, '_> {
             value
         } else if is_guarded_logarithm || errno.is_some() {
             // Where a test shows that a library call is harmless, LLVM makes it an intrinsic, and may then lift that too.
-            self.values.reuse(Key::Pinned(call, value), |values| pinned(&values.ir, value))
+            self.values.reuse(Key::Pinned(op, index, value), |values| pinned(&values.ir, value))
         } else if value.is_constant() || !self.exprs.any(expr, is_unknown) {
             // LLVM would fold the call, and `pow(x, 2.0)` is not `x * x`.
             self.values.reuse(key("fence"), |values| values.ir.fence(value))

@@ -5,7 +5,7 @@
 
 use llvm_bridge::Value;
 use polly_plan::math::{Aff, Poly, Var};
-use polly_plan::model::{InputId, Op, Ty};
+use polly_plan::model::{Op, Ty};
 use rustc_hash::FxHashMap;
 
 use super::contents::Contents;
@@ -17,8 +17,8 @@ use crate::codegen::ir::{Ir, mark_loop};
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub enum Key {
     Operation(Op, Ty, u32, Vec<Value>),
-    /// An argument that is tied to the place of one call.
-    Pinned(InputId, Value),
+    /// An operand that is tied to the place of one operation.
+    Pinned(Op, u32, Value),
     Poly(Poly),
     Splat(Value, u32),
     RowPointer(Value),

@@ -251,6 +251,8 @@ pub enum Function {
     /// Sets `errno` on negative data, as `Logarithm` does.
     UncheckedRoot,
     Logarithm,
+    /// Of a constant, by the argument. Sets `errno` on a zero.
+    Remainder,
     Exponential,
     Sine,
     Power,

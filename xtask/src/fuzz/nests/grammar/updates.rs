@@ -65,8 +65,8 @@ impl Generator {
             };
             assign((0..3).fold(tested.clone(), longer))
         });
-        let call =
-            Value::Call(self.pick(&[Function::UncheckedRoot, Function::Logarithm]), tested.clone().into());
+        let function = self.pick(&[Function::UncheckedRoot, Function::Logarithm, Function::Remainder]);
+        let call = Value::Call(function, tested.clone().into());
         let below = |left, right| Condition::Values(Relation::Less, element, left, right);
         let guarded = vec![
             Statement::Assign(Place::Scalar(shared), None, call),

@@ -222,6 +222,7 @@ fn real_call(function: Function, suffix: &str, argument: &str) -> String {
         Function::Root => call("sqrt", &call("fabs", argument)),
         Function::UncheckedRoot => call("sqrt", argument),
         Function::Logarithm => call("log", argument),
+        Function::Remainder => call("fmod", &format!("3.5{suffix}, {argument}")),
         Function::Exponential => call("exp", argument),
         Function::Helper => format!("helper{suffix}({argument})"),
         Function::Sine => call("sin", argument),
