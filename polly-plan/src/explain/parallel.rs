@@ -2,7 +2,7 @@
 
 use crate::dependences::Dependence;
 use crate::math::{Var, unique};
-use crate::model::{Model, Stmt};
+use crate::model::{Model, Op, Stmt};
 
 #[derive(Clone, Copy, PartialEq, Eq, Debug)]
 pub enum Parallelism {
@@ -49,10 +49,11 @@ fn classify(model: &Model, dependences: &[Dependence], counter: Var) -> LoopFind
         true => String::new(),
         false => format!(", provided that {}", conditions.join(", ")),
     };
+    // LLVM would make the call in idle lanes too, where it can set `errno`. A remainder becomes one.
+    let is_call = |op: Op| matches!(op, Op::Call(..) | Op::FRem) || op.errno().is_some();
     let is_plain = |stmt: &&Stmt| {
         stmt.place.loops.last() == Some(&counter)
-            && !stmt
-                .has_op(&model.exprs, |op| matches!(op, crate::model::Op::Call(..)) || op.errno().is_some())
+            && !stmt.has_op(&model.exprs, is_call)
             && stmt.accesses(&model.exprs).iter().all(|access| access.dynamics.is_empty())
     };
     let suits_vectorizer = parallelism == Parallelism::Parallel
