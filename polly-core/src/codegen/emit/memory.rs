@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::contents::Cells;
 use super::members::LANE;
+use super::shields::kept_narrow;
 use super::values::{Flow, Key, Values};
 
 use crate::codegen::ir::Ir;
@@ -177,7 +178,7 @@ impl<'a> Memory<'a> {
         let value = if wide == cells.ty { value } else { values.apply(Op::ZExt, wide, &[value]) };
         let write = |memory: &Self, ir: &Ir, value: Value, address: Value, mask: Option<Value>| {
             let store = match mask {
-                Some(mask) => ir.masked_store(value, address, placed.align, mask),
+                Some(mask) => ir.masked_store(kept_narrow(ir, value), address, placed.align, mask),
                 None => ir.store(value, address, placed.align),
             };
             memory.in_scope(cells.array, store)

@@ -28,6 +28,9 @@ use self::dialect::Dialect;
 pub use self::dialect::Feature;
 use super::program::*;
 
+/// Some leave one lane busy in their last vector.
+const CONSTANT_SIZES: [i64; 9] = [3, 8, 17, 33, 64, 65, 96, 100, 256];
+
 /// The kernel has no runs yet.
 pub fn kernel(rng: &mut Rng, wanted: &[Feature]) -> Program {
     // A long kernel takes longer to build, and is likelier to be refused for one of its parts.
@@ -149,7 +152,7 @@ impl Generator {
         }
         for size in 0..SIZES {
             if generator.uses(Feature::ConstantSizes) {
-                generator.program.constant_sizes[size] = Some(generator.pick(&[3, 8, 17, 64, 96, 100, 256]));
+                generator.program.constant_sizes[size] = Some(generator.pick(&CONSTANT_SIZES));
             }
         }
         generator
