@@ -166,6 +166,7 @@ fn emit_around(
         change,
         options,
         has_fma: machine.has_fma,
+        has_avx512: ir.is_x86() && machine.registers >= 32,
         monitor: monitor.as_ref(),
         verifier: verifier.as_ref(),
     };

@@ -20,6 +20,8 @@ pub struct Setting<'a> {
     pub change: &'a Change,
     pub options: &'a Options,
     pub has_fma: bool,
+    /// Whether the function has it, whichever width it prefers.
+    pub has_avx512: bool,
     pub monitor: Option<&'a Monitor>,
     pub verifier: Option<&'a Verifier<'a>>,
 }
@@ -53,6 +55,7 @@ impl Version {
             links: &setting.change.links,
             options,
             has_fma,
+            has_avx512: setting.has_avx512 || extension == Some(Extension::Avx512),
             threads,
             buffers,
         };

@@ -6,8 +6,8 @@ use polly_plan::model::{ArrayId, Model, Op, Storage, Ty};
 use rustc_hash::FxHashMap;
 
 use super::contents::Cells;
+use super::masked::Masked;
 use super::members::LANE;
-use super::shields::kept_narrow;
 use super::values::{Flow, Key, Values};
 
 use crate::codegen::ir::Ir;
@@ -43,14 +43,15 @@ impl Placed {
 
 pub struct Memory<'a> {
     model: &'a Model,
+    has_avx512: bool,
     /// The start of each scratch buffer, for the present thread.
     pub buffers: FxHashMap<ArrayId, Value>,
     pub scopes: FxHashMap<ArrayId, AliasScope>,
 }
 
 impl<'a> Memory<'a> {
-    pub fn new(model: &'a Model) -> Self {
-        Self { model, buffers: FxHashMap::default(), scopes: FxHashMap::default() }
+    pub fn new(model: &'a Model, has_avx512: bool) -> Self {
+        Self { model, has_avx512, buffers: FxHashMap::default(), scopes: FxHashMap::default() }
     }
 
     /// Whether finding an address in the array takes a load.
@@ -75,7 +76,9 @@ impl<'a> Memory<'a> {
         let last = i64::from(lanes) - 1;
         let array = placed.cells.array;
         let read = |memory: &Self, ir: &Ir, ty: Type, address: Value, mask: Option<Value>| match mask {
-            Some(mask) => ir.masked_load(ty, address, placed.align, mask, memory.scopes.get(&array).copied()),
+            Some(mask) => {
+                memory.masked(ir, address, placed.align, mask).load(ty, memory.scopes.get(&array).copied())
+            }
             None => memory.in_scope(array, ir.load(ty, address, placed.align)),
         };
         let read_from = |memory: &Self, values: &mut Values, ty: Type, lane: i64, mask: Option<Value>| {
@@ -178,7 +181,7 @@ impl<'a> Memory<'a> {
         let value = if wide == cells.ty { value } else { values.apply(Op::ZExt, wide, &[value]) };
         let write = |memory: &Self, ir: &Ir, value: Value, address: Value, mask: Option<Value>| {
             let store = match mask {
-                Some(mask) => ir.masked_store(kept_narrow(ir, value), address, placed.align, mask),
+                Some(mask) => memory.masked(ir, address, placed.align, mask).store(value),
                 None => ir.store(value, address, placed.align),
             };
             memory.in_scope(cells.array, store)
@@ -215,6 +218,10 @@ impl<'a> Memory<'a> {
             overwritten.inspect(|old| old.erase());
             values.contents.note_store(store);
         }
+    }
+
+    fn masked<'i>(&self, ir: &'i Ir, address: Value, align: u32, mask: Value) -> Masked<'i> {
+        Masked { ir, address, align, mask, has_avx512: self.has_avx512 }
     }
 
     /// Tells LLVM which array an access belongs to.

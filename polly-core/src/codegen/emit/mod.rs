@@ -4,6 +4,7 @@ mod alignment;
 mod blocks;
 mod columns;
 mod contents;
+mod masked;
 mod members;
 mod memory;
 mod prefetch;
@@ -47,6 +48,7 @@ pub struct Input<'a> {
     pub links: &'a Links,
     pub options: &'a Options,
     pub has_fma: bool,
+    pub has_avx512: bool,
     pub threads: Option<Value>,
     pub buffers: FxHashMap<ArrayId, Value>,
 }
@@ -67,7 +69,7 @@ pub fn emit_loops<'a>(
     results: &[Access],
 ) -> EmittedLoops<'a> {
     let (program, model) = (input.program, &input.program.model);
-    let mut memory = Memory::new(model);
+    let mut memory = Memory::new(model, input.has_avx512);
     memory.buffers = input.buffers.clone();
     let used =
         model.accesses().map(|access| access.array).chain(program.buffers.iter().map(|buffer| buffer.array));

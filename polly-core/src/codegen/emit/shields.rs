@@ -1,6 +1,6 @@
 //! Keeps LLVM from doing to the new loops what it would not do to the original, where that would show.
 
-use llvm_bridge::{Opcode, TypeKind, Value};
+use llvm_bridge::Value;
 use polly_plan::math::Var;
 use polly_plan::model::{Expr, ExprId, Op, Ty};
 
@@ -57,21 +57,6 @@ pub fn harmless_when_idle(ir: &Ir, call: Value, ty: Ty, argument: Value, mask: O
     let Some((mask, lanes)) = mask.filter(|_| is_at_risk).zip(argument.ty().lanes()) else { return argument };
     let one = ir.operation(Op::SiToFp, ty, &[ir.int(1)], false);
     ir.fence(ir.select(mask, argument, ir.splat(one, lanes)))
-}
-
-/// A vector for a masked store. On x86, LLVM 22 merges a truncation into the store, and writes the wide value
-/// if it then finds a mask of one lane.
-pub fn kept_narrow(ir: &Ir, vector: Value) -> Value {
-    let (TypeKind::Int(bits @ ..64), Some(lanes), true) =
-        (vector.ty().element().kind(), vector.ty().lanes(), ir.is_x86())
-    else {
-        return vector;
-    };
-    // Only floats can be fenced, and an idle lane's poison must not spread to those that share one.
-    let padded_lanes = lanes.next_multiple_of(32 / bits);
-    let padded = ir.shuffle(ir.freeze(vector), None, (0..padded_lanes).map(|lane| lane % lanes));
-    let floats = ir.cast(Opcode::LLVMBitCast, padded, ir.float_type().vector(padded_lanes * bits / 32));
-    ir.shuffle(ir.cast(Opcode::LLVMBitCast, ir.fence(floats), padded.ty()), None, 0..lanes)
 }
 
 /// The same value, which nothing can use before this point.
