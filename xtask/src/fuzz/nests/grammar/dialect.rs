@@ -124,6 +124,8 @@ Edges: 10, 20;
     Library: 10, 35;
     /// Calls of an unknown function, between nests or inside them.
     Calls: 10, 60;
+    /// Arrays of bytes and shorts, whose vectors may fill only part of a register.
+    NarrowIntegers: 6, 100;
     MixedTypes: 22, 40;
     MixedLayouts: 25, 50;
     ConstantSizes: 10, 60;
@@ -161,6 +163,10 @@ impl Dialect {
             (Feature::Exchanges, Feature::Triangles, 80),
             (Feature::Exchanges, Feature::Square, 100),
             (Feature::Pivots, Feature::Square, 70),
+            (Feature::NarrowIntegers, Feature::MixedTypes, 70),
+            (Feature::NarrowIntegers, Feature::DataTests, 50),
+            (Feature::NarrowIntegers, Feature::Transposes, 50),
+            (Feature::NarrowIntegers, Feature::ConstantSizes, 40),
         ] {
             dialect.0[companion as usize] |= dialect.has(feature) && rng.u32(..100) < percent;
         }

@@ -139,6 +139,9 @@ impl Generator {
             program,
         };
         (generator.element, generator.layout) = (generator.any_element(), generator.any_layout());
+        if generator.uses(Feature::NarrowIntegers) {
+            generator.element = generator.pick(&[Element::I8, Element::U8, Element::I16]);
+        }
         // Integers may be added and compared in any order, which LLVM does by itself.
         if [Feature::Peaks, Feature::Residuals].into_iter().any(|feature| generator.uses(feature)) {
             generator.element = generator.pick(&[Element::F64, Element::F32]);
