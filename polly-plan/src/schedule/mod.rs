@@ -57,6 +57,8 @@ pub fn search(
     let has_lost_copies =
         model.loops.iter().any(|own| own.former == Some(Former::Temporary)) && nests.len() <= 2;
     let found = match must_fuse && !has_lost_copies {
+        // All of the statements stood under tests that never hold.
+        true if items.is_empty() => None,
         true => {
             strategies::fusion::propose(&context, &context.group(items)).map(|own| own.proposed_by("fusion"))
         }
