@@ -117,7 +117,8 @@ impl Bench<'_> {
                 command
                     .args(&case.arguments)
                     .env("OMP_NUM_THREADS", &threads)
-                    .env("OPENBLAS_NUM_THREADS", &threads);
+                    .env("OPENBLAS_NUM_THREADS", &threads)
+                    .envs(openblas_kernels().map(|name| ("OPENBLAS_CORETYPE", name)));
                 let Some(run) = tolerate(contender, process::capture(&mut command))? else {
                     (binaries[index], row.cells[index]) = (None, Cell::Failed);
                     continue;
@@ -184,6 +185,15 @@ impl Bench<'_> {
         };
         Ok(Binary { path, build_seconds })
     }
+}
+
+/// OpenBLAS takes narrow kernels on a CPU that is newer than itself, which would flatter us twofold.
+fn openblas_kernels() -> Option<&'static str> {
+    #[cfg(target_arch = "x86_64")]
+    if is_x86_feature_detected!("avx512vl") {
+        return Some("SkylakeX");
+    }
+    None
 }
 
 /// A peer's failure is a result. A failure of ours or of the plain build ends the benchmark.
