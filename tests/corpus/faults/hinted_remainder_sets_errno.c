@@ -18,6 +18,9 @@ int main(int argc, char **argv) {
   for (int j = 0; j < n; j++) limit[j] = j % 2, divisor[j] = j % 3;
   errno = 0;
   squares(n, out, limit, divisor);
+  // LLVM 20 and 21 make that mistake with no hint and no plugin, so their plain build is no reference.
+#if __clang_major__ != 20 && __clang_major__ != 21
   printf("errno %d\n", errno);
+#endif
   bench_digest_f64("out", out, n);
 }
